@@ -1,0 +1,53 @@
+# `make BUILD=build/asan SANITIZE=address,undefined` builds a checked copy beside the plain one.
+BUILD ?= build
+CFLAGS ?= -O2
+
+LIBRARIES := libmicrohttpd jansson libpng libjpeg libtiff-4 libwebp libwebpmux libwebpdemux gnutls \
+	sqlite3 libpq libarchive libdeflate libisal
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 $(WERROR)
+LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(LIBRARIES)))
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem /usr/include/suitesparse $(LIBRARY_FLAGS)
+CHECKS := $(if $(SANITIZE),-g1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -pthread -fno-math-errno $(CFLAGS) $(CHECKS) -MMD -MP
+LDLIBS := $(shell pkg-config --silence-errors --libs $(LIBRARIES)) -lcholmod -lm -pthread
+
+# Each *_kernels.c is compiled once per instruction set: see core/simd/isa.h.
+ISAS := baseline $(if $(findstring x86_64,$(shell $(CC) -dumpmachine)),avx2 avx512 avx512bf16)
+FLAGS_avx2 := -mavx2 -mfma
+FLAGS_avx512 := $(FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512
+FLAGS_avx512bf16 := $(FLAGS_avx512) -mavx512bf16
+
+SOURCES := $(sort $(shell find core server -name '*.c'))
+KERNELS := $(filter %_kernels.c,$(SOURCES))
+OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(KERNELS) server/main.c,$(SOURCES))) \
+	$(foreach isa,$(ISAS),$(KERNELS:%.c=$(BUILD)/%.$(isa).o))
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
+
+.PHONY: all clean
+all: $(BUILD)/mrfd
+
+$(BUILD)/libmrfd.a: $(OBJECTS)
+	$(RM) $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/mrfd: $(BUILD)/server/main.o $(BUILD)/libmrfd.a
+	$(CC) $(CHECKS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/libmrfd.a
+	$(CC) $(CHECKS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -c -o $@ $<
+
+define KERNEL_RULE
+$(BUILD)/%.$(1).o: %.c
+	@mkdir -p $$(@D)
+	$$(COMPILE) $$(if $$(SANITIZE),,-O3) -ffp-contract=fast $$(FLAGS_$(1)) -DMRF_ISA_SUFFIX=$(1) -c -o $$@ $$<
+endef
+$(foreach isa,$(ISAS),$(eval $(call KERNEL_RULE,$(isa))))
+
+clean:
+	$(RM) -r $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(BUILD)/server/main.d

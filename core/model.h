@@ -1,0 +1,20 @@
+/* A model of any kind. It is immutable once built, so any number of threads may use it. */
+#ifndef MRF_MODEL_H
+#define MRF_MODEL_H
+
+typedef struct mrf_prior mrf_prior;
+typedef struct mrf_cascade mrf_cascade;
+
+typedef enum { MRF_KIND_RD, MRF_KIND_FOE, MRF_KIND_GSM, MRF_KIND_CASCADE } mrf_kind;
+
+/* Owns its parts. */
+typedef struct {
+    mrf_kind kind;
+    mrf_prior *prior;           /* every kind but the cascade */
+    mrf_cascade *grey, *colour; /* a cascade has one or both */
+} mrf_model;
+
+/* Releases the parts. Accepts a zeroed model. */
+void mrf_model_free(mrf_model *model);
+
+#endif

@@ -1,0 +1,48 @@
+/* What the one training loop needs from each kind of model: a vector of parameters, and the gradient of
+ * a loss on one example. The loop draws the examples, adds the noise, runs the optimiser and validates. */
+#ifndef MRF_TRAIN_LEARNER_H
+#define MRF_TRAIN_LEARNER_H
+
+#include "core/base/context.h"
+#include "core/base/random.h"
+#include "core/model.h"
+#include "core/noise/noise.h"
+
+/* A square patch, as interleaved floats from 0 to 255. */
+typedef struct {
+    int side, channels;
+    const float *clean, *noisy;
+    const mrf_noise *noise;
+    float sigma;       /* the noise's overall standard deviation */
+    mrf_random random; /* for a learner that samples */
+} mrf_example;
+
+/* A row-major matrix among the parameters. The optimiser preconditions these (SOAP), and gives every
+ * other parameter Adam's step. Either way a step moves a parameter by about the learning rate. */
+typedef struct {
+    size_t offset;
+    int rows, columns;
+} mrf_matrix_block;
+
+/* The first member of each kind's own struct. All that training changes lies in `parameters`, so a
+ * checkpoint needs nothing else from a learner. */
+typedef struct mrf_learner mrf_learner;
+struct mrf_learner {
+    int channels; /* of the examples */
+    size_t parameter_count;
+    float *parameters;
+    int matrix_count;
+    const mrf_matrix_block *matrices;
+    size_t scratch_bytes;
+
+    /* Called once the parameters have changed, before any gradient or model is asked for. */
+    void (*prepare)(mrf_learner *learner);
+    /* Overwrites `gradient` and returns the loss. It runs as a task, beside others. */
+    double (*gradient)(const mrf_learner *learner, const mrf_example *example, float *gradient,
+                       void *scratch);
+    /* Builds the model that the parameters stand for. */
+    bool (*build_model)(const mrf_learner *learner, mrf_model *model, mrf_error *error);
+    void (*free)(mrf_learner *learner);
+};
+
+#endif
