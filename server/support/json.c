@@ -1,0 +1,28 @@
+#include "server/support/json.h"
+
+#include "server/support/files.h"
+
+#include <string.h>
+
+json_t *json_from_bytes(const void *bytes, size_t size, const char *what, mrf_error *error) {
+    const size_t mark = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    json_error_t problem = {0};
+    json_t *value =
+        json_loadb(size ? (const char *)bytes + mark : "", size - mark, JSON_REJECT_DUPLICATES, &problem);
+    /* jansson leaves the text empty when an allocation fails. */
+    if (!value && (!problem.text[0] || json_error_code(&problem) == json_error_out_of_memory))
+        (void)mrf_out_of_memory(error);
+    else if (!value)
+        mrf_error_set(error, MRF_INVALID, "%s is not valid JSON in UTF-8: line %d, column %d: %s", what,
+                      problem.line, problem.column, problem.text);
+    return value;
+}
+
+json_t *json_from_file(const char *path, size_t limit, mrf_error *error) {
+    byte_buffer contents = {0};
+    if (!file_read(path, limit, &contents, error))
+        return NULL;
+    json_t *value = json_from_bytes(contents.bytes, contents.size, path, error);
+    buffer_free(&contents);
+    return value;
+}

@@ -1,0 +1,15 @@
+/* The one place that reads JSON from users: settings, recipes, models and request bodies. */
+#ifndef SERVER_SUPPORT_JSON_H
+#define SERVER_SUPPORT_JSON_H
+
+#include "core/base/error.h"
+
+#include <jansson.h>
+
+/* Parses UTF-8, with or without a byte order mark, and refuses repeated keys. An error starts with
+ * `what` and gives the line. */
+json_t *json_from_bytes(const void *bytes, size_t size, const char *what, mrf_error *error);
+
+json_t *json_from_file(const char *path, size_t limit, mrf_error *error);
+
+#endif
