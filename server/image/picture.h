@@ -1,0 +1,117 @@
+/* Turns files into pictures and back: PNG, JPEG, TIFF and WebP, recognised by content.
+ * Samples are never scaled, turned or gamma-corrected here; what a viewer needs travels in the metadata. */
+#ifndef SERVER_IMAGE_PICTURE_H
+#define SERVER_IMAGE_PICTURE_H
+
+#include "core/base/context.h"
+#include "core/base/image.h"
+#include "server/image/format.h"
+
+#include <stdint.h>
+
+/* What the samples mean. */
+typedef enum {
+    PICTURE_SCREEN,        /* grey or RGB, where more is brighter */
+    PICTURE_WHITE_IS_ZERO, /* grey, where more is darker */
+    PICTURE_CMYK,          /* four amounts of ink; is_rgb is set, since C, M and Y vary together as RGB do */
+} picture_colour;
+
+typedef struct picture_metadata picture_metadata;
+
+/* To encode other samples with a picture's metadata, copy the struct and point `pages` at them.
+ * A picture made from nothing needs only page_count and pages. */
+typedef struct {
+    picture_format format; /* that it came from */
+    bool is_lossless;
+    int page_count;
+    mrf_image *pages; /* the pages of a TIFF may differ in size, channels and type */
+    picture_colour colour;
+    int orientation;            /* EXIF's 1 to 8; 0 reads as 1. Pages stay as stored. */
+    picture_metadata *metadata; /* may be NULL */
+} picture;
+
+typedef struct {
+    int64_t max_pixels; /* of all pages together */
+    int max_pages;
+    int max_jpeg_scans;
+} picture_limits;
+
+#define PICTURE_DEFAULT_MAX_PIXELS 200000000
+#define PICTURE_DEFAULT_MAX_PAGES 10000
+#define PICTURE_DEFAULT_MAX_JPEG_SCANS 100
+
+typedef struct {
+    picture_limits limits; /* a limit of 0 means its default */
+    /* The format that the picture will be written in. CMYK and white-is-zero samples stay as they are if
+     * it can hold them. Otherwise, and so always in a zeroed struct, the picture is PICTURE_SCREEN. */
+    picture_format destination;
+} picture_reading;
+
+/* What decoding would give. */
+typedef struct {
+    picture_format format;
+    bool is_lossless;
+    mrf_image first_page; /* without samples */
+    int page_count;
+    int orientation;
+    int64_t pixels;       /* of all pages */
+    size_t sample_bytes;  /* of all pages */
+    size_t working_bytes; /* what decoding needs for a while, beside the file and the samples */
+} picture_header;
+
+#define PICTURE_DEFAULT_JPEG_QUALITY 95
+
+typedef struct {
+    picture_format format;
+    int jpeg_quality;    /* 1 to 100, also for lossy WebP; 0 means the default */
+    bool is_lossless;    /* chooses between the two kinds of WebP */
+    bool strip_metadata; /* keeps only orientation, colour, resolution and a stack's axes */
+} picture_writing;
+
+typedef struct {
+    uint8_t *data; /* released by free() */
+    size_t size;
+} picture_bytes;
+
+/* Tells the format from the first bytes. Fails with MRF_UNSUPPORTED, naming a format that it knows of. */
+bool picture_recognise(const void *file, size_t size, picture_format *format, mrf_error *error);
+
+/* Reads the headers alone, in microseconds a page, and applies the limits on pixels and pages.
+ * Fails with MRF_UNSUPPORTED, MRF_TOO_LARGE or, for a damaged file, MRF_UNPROCESSABLE. */
+bool picture_probe(const void *file, size_t size, const picture_reading *reading, picture_header *header,
+                   mrf_error *error);
+
+/* Fails as picture_probe does, and then leaves `decoded` zeroed. The picture does not refer to the file.
+ * Palettes and depths under 8 bits become 8-bit samples, and a transparent colour becomes alpha. */
+bool picture_decode(const void *file, size_t size, const picture_reading *reading, const mrf_context *context,
+                    picture *decoded, mrf_error *error);
+
+/* The pages must pass picture_format_check. The bytes do not depend on the number of threads. */
+bool picture_encode(const picture *source, const picture_writing *writing, const mrf_context *context,
+                    picture_bytes *file, mrf_error *error);
+
+/* The memory that encoding needs, the file included, for pages of this many pixels and bytes in all. */
+size_t picture_encoding_bytes(const picture_writing *writing, int64_t pixels, size_t sample_bytes);
+
+/* Releases the pages and the metadata of a decoded picture. Accepts a zeroed one. */
+void picture_free(picture *decoded);
+
+/* Whether a viewer shows the stored rows as columns. */
+static inline bool picture_is_transposed(int orientation) {
+    return orientation >= 5;
+}
+
+typedef struct {
+    int x, y;
+} picture_point;
+
+/* Where a viewer shows the stored pixel (x, y) of a page. */
+static inline picture_point picture_displayed_at(int orientation, const mrf_image *page, int x, int y) {
+    const bool flips_x = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+    const bool flips_y = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+    const int across = flips_x ? page->width - 1 - x : x;
+    const int down = flips_y ? page->height - 1 - y : y;
+    return picture_is_transposed(orientation) ? (picture_point){down, across} : (picture_point){across, down};
+}
+
+#endif
