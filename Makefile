@@ -1,18 +1,19 @@
 # `make BUILD=build/asan SANITIZE=address,undefined` builds a checked copy beside the plain one.
 BUILD ?= build
 CFLAGS ?= -O2
+PREFIX ?= /usr/local
 
 LIBRARIES := libmicrohttpd jansson libpng libjpeg libtiff-4 libwebp libwebpmux libwebpdemux gnutls \
 	sqlite3 libpq libarchive libdeflate libisal
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 $(WERROR)
-LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(LIBRARIES)))
+LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem /usr/include/suitesparse $(LIBRARY_FLAGS)
 CHECKS := $(if $(SANITIZE),-g1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -pthread -fno-math-errno $(CFLAGS) $(CHECKS) -MMD -MP
-LDLIBS := $(shell pkg-config --silence-errors --libs $(LIBRARIES)) -lcholmod -lm -pthread
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lcholmod -lm -pthread
 
 # Each *_kernels.c is compiled once per instruction set: see core/simd/isa.h.
-ISAS := baseline $(if $(findstring x86_64,$(shell $(CC) -dumpmachine)),avx2 avx512 avx512bf16)
+ISAS := baseline $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512 avx512bf16)
 FLAGS_avx2 := -mavx2 -mfma
 FLAGS_avx512 := $(FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512
 FLAGS_avx512bf16 := $(FLAGS_avx512) -mavx512bf16
@@ -23,8 +24,13 @@ OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(KERNELS) server/main.c,$(S
 	$(foreach isa,$(ISAS),$(KERNELS:%.c=$(BUILD)/%.$(isa).o))
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 
-.PHONY: all clean
+.PHONY: all libraries install dist clean
 all: $(BUILD)/mrfd
+
+libraries:
+	@pkg-config --print-errors --exists $(LIBRARIES) || { echo 'Run `make deps` first.' >&2; exit 1; }
+
+$(OBJECTS) $(BUILD)/server/main.o: | libraries
 
 $(BUILD)/libmrfd.a: $(OBJECTS)
 	$(RM) $@
@@ -35,6 +41,9 @@ $(BUILD)/mrfd: $(BUILD)/server/main.o $(BUILD)/libmrfd.a
 
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/libmrfd.a
 	$(CC) $(CHECKS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(BUILD)/fuzz_%: tests/fuzz/fuzz_%.c $(BUILD)/libmrfd.a
+	$(COMPILE) -fsanitize=fuzzer $(LDFLAGS) -o $@ $< $(BUILD)/libmrfd.a $(LDLIBS)
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
@@ -47,7 +56,19 @@ $(BUILD)/%.$(1).o: %.c
 endef
 $(foreach isa,$(ISAS),$(eval $(call KERNEL_RULE,$(isa))))
 
+# The models and the web page are inside the program.
+install: all
+	install -D $(BUILD)/mrfd "$(DESTDIR)$(PREFIX)/bin/mrfd"
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/mrfd" README.md CHANGELOG.md config.example.json
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/mrfd/docs" $(wildcard docs/*.*)
+
+dist: all
+	name=mrfd-$$($(BUILD)/mrfd --version | awk 'NR == 1 {print $$2}') && \
+		git archive --prefix=$$name/ --output=$(BUILD)/$$name.tar.gz HEAD && echo $(BUILD)/$$name.tar.gz
+
 clean:
 	$(RM) -r $(BUILD)
+
+include scripts/tasks.mk
 
 -include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(BUILD)/server/main.d
