@@ -1,0 +1,22 @@
+/* Lets solvers read and write one or three channels of a stored image. */
+#ifndef MRF_RESTORE_PLANES_H
+#define MRF_RESTORE_PLANES_H
+
+#include "core/base/raster.h"
+#include "core/restore/scale.h"
+#include "core/simd/isa.h"
+
+typedef struct {
+    const mrf_image *image;
+    int first_channel, channels; /* 1 or 3 of them */
+    mrf_scale scale;
+    mrf_isa isa;
+} mrf_planes;
+
+/* NaN and infinite samples read as 0. The caller keeps `planes`. */
+mrf_source mrf_planes_source(const mrf_planes *planes);
+
+/* Integers are rounded and clipped; floats are neither. The caller keeps `planes`. */
+mrf_sink mrf_planes_sink(mrf_planes *planes);
+
+#endif

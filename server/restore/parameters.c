@@ -1,0 +1,62 @@
+#include "server/restore/parameters.h"
+
+#include "core/base/numbers.h"
+#include "core/restore/solve.h"
+
+#include <float.h>
+#include <limits.h>
+
+const char *const restore_output_names[] = {"image", "residual", "weights", "uncertainty", "sample", NULL};
+
+#define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
+#define PARAMETER(member, kind)                                                                              \
+    .name = #member, .type = (kind), .offset = offsetof(restore_parameters, member)
+
+static const field parameters[] = {
+    {PARAMETER(model, FIELD_TEXT),
+     .help = "the model; by default quality, or gsm-3x3 for mmse and inpainting"},
+    {PARAMETER(method, FIELD_CHOICE), CHOICES("map", "mmse"),
+     .help = "the posterior's mode or its mean; by default mmse for the gsm- models, else map"},
+    {PARAMETER(sigma, FIELD_NUMBER), .high = FLT_MAX, .unset_word = "auto",
+     .help = "the standard deviation of white noise, in the file's own sample values; by default it is "
+             "measured, or 0 for inpainting"},
+    {PARAMETER(strength, FIELD_NUMBER), .initial = "1", .high = 10,
+     .help = "scales the noise level that is removed"},
+    {PARAMETER(chroma_strength, FIELD_NUMBER), .initial = "1", .high = 10,
+     .help = "scales the colour part of the noise level that is removed"},
+    {PARAMETER(channels, FIELD_CHOICE), CHOICES("joint", "independent"), .initial = "joint",
+     .help = "whether red, green and blue are denoised together or apart"},
+    {PARAMETER(lambda, FIELD_NUMBER), .low = 0.001, .high = 100,
+     .help = "the prior's weight in MAP; by default the model's own"},
+    {PARAMETER(steps, FIELD_INT), .low = 1, .high = 1000,
+     .help = "the number of reweighting steps in MAP; by default the model's own"},
+    {PARAMETER(solver, FIELD_CHOICE), CHOICES("auto", "cholesky"), .initial = "auto",
+     .help = "cholesky solves the whole image exactly, and slowly"},
+    {PARAMETER(seed, FIELD_INT), .high = INT_MAX, .help = "the seed of the sampler in mmse"},
+    {PARAMETER(chains, FIELD_INT), .low = 2, .high = 16,
+     .help = "the number of chains in mmse; by default 4"},
+    {PARAMETER(max_samples, FIELD_INT), .low = 1, .high = 100000,
+     .help = "the most samples that mmse averages; by default it runs until the chains agree"},
+    {PARAMETER(output, FIELD_CHOICE), .choices = restore_output_names, .initial = "image",
+     .help = "the result, what was removed, the edge map, the posterior standard deviation or one draw"},
+    {PARAMETER(format, FIELD_CHOICE), CHOICES("png", "jpeg", "tiff", "webp"),
+     .help = "the result's format; by default the input's"},
+    {PARAMETER(depth, FIELD_CHOICE), CHOICES("8", "16", "float"),
+     .help = "the result's samples; by default as the input's"},
+    {PARAMETER(jpeg_quality, FIELD_INT), .low = 1, .high = 100,
+     .help = "the quality of JPEG and lossy WebP results; by default 95"},
+    {PARAMETER(metadata, FIELD_CHOICE), CHOICES("keep", "strip"), .initial = "keep",
+     .help = "strip keeps only orientation, colour, resolution and a stack's axes"},
+    {PARAMETER(preview, FIELD_BOOL),
+     .help = "gives the first page as an 8-bit PNG on the models' scale, for a screen"},
+};
+
+const field_table restore_parameter_table = {"parameter", parameters, MRF_COUNT(parameters)};
+
+const char *restore_model_name(restore_kind kind, const restore_parameters *given) {
+    if (kind == RESTORE_MEASURE)
+        return NULL;
+    if (given->model)
+        return given->model;
+    return kind == RESTORE_INPAINT || given->method == MRF_METHOD_MMSE ? "gsm-3x3" : "foe-5x5";
+}
