@@ -18,10 +18,13 @@ FLAGS_avx2 := -mavx2 -mfma
 FLAGS_avx512 := $(FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512
 FLAGS_avx512bf16 := $(FLAGS_avx512) -mavx512bf16
 
+# The files that the program carries inside it: see server/support/embedded.h.
+EMBEDDED := $(sort $(filter-out %.recipe.json,$(wildcard models/*.json)))
+
 SOURCES := $(sort $(shell find core server -name '*.c'))
 KERNELS := $(filter %_kernels.c,$(SOURCES))
 OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(KERNELS) server/main.c,$(SOURCES))) \
-	$(foreach isa,$(ISAS),$(KERNELS:%.c=$(BUILD)/%.$(isa).o))
+	$(foreach isa,$(ISAS),$(KERNELS:%.c=$(BUILD)/%.$(isa).o)) $(BUILD)/embedded.o
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 
 .PHONY: all libraries install dist clean
@@ -48,6 +51,12 @@ $(BUILD)/fuzz_%: tests/fuzz/fuzz_%.c $(BUILD)/libmrfd.a
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
+
+# The folders are prerequisites so that a removed file is noticed.
+$(BUILD)/embedded.o: scripts/embed server/support/embedded.h $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
+	@mkdir -p $(@D)
+	scripts/embed $(EMBEDDED) >$(BUILD)/embedded.c
+	$(COMPILE) -c -o $@ $(BUILD)/embedded.c
 
 define KERNEL_RULE
 $(BUILD)/%.$(1).o: %.c
