@@ -1,0 +1,134 @@
+/* The pool's mrf_context: parallel loops, in which the driver takes tasks like any helper. */
+#include "core/base/memory.h"
+#include "server/support/clock.h"
+#include "server/work/scheduler.h"
+
+#include <stdlib.h>
+
+/* How long a seat goes without being charged, when nothing new has come. */
+static const double review_seconds = 2e-3;
+/* How long a driver with nothing better to do stays awake for its helpers' last tasks. */
+static const double join_spin_seconds = 200e-6;
+
+void relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+static bool grow_scratch(seat *own, size_t bytes) {
+    if (own->scratch && own->scratch_bytes >= bytes)
+        return true;
+    free(own->scratch);
+    own->scratch = mrf_allocate(bytes, 1);
+    own->scratch_bytes = bytes;
+    return own->scratch != NULL;
+}
+
+static bool review_is_due(const work_pool *pool, const seat *own) {
+    return own->seen_epoch != pool->epoch || clock_seconds() - own->charged_until > review_seconds;
+}
+
+/* Runs tasks until none is left, the work is cancelled or a review is due. False without scratch memory. */
+static bool take_tasks(const ticket *work, open_loop *open, seat *own) {
+    const mrf_loop *loop = open->loop;
+    if (!grow_scratch(own, loop->scratch_bytes))
+        return false;
+    while (!work->item->is_cancelled) {
+        const size_t index = open->next++;
+        if (index >= loop->count)
+            break;
+        loop->task(loop->argument, index, own->scratch);
+        if (review_is_due(work->pool, own))
+            break;
+    }
+    return true;
+}
+
+void help(ticket *work, seat *own) {
+    work_pool *pool = work->pool;
+    open_loop *open = work->loop;
+    open->helpers++;
+    own->charged_until = clock_seconds();
+    own->seen_epoch = pool->epoch;
+    pthread_mutex_unlock(&pool->lock);
+    const bool had_scratch = take_tasks(work, open, own);
+    pthread_mutex_lock(&pool->lock);
+    charge(work, own);
+    open->is_closed |= !had_scratch;
+    if (--open->helpers == 0 && work->state == TICKET_JOINING) {
+        work->state = TICKET_WAITING;
+        offer_seats(pool, 0);
+    }
+}
+
+static void review(ticket *work) {
+    if (!review_is_due(work->pool, work->driver->seat))
+        return;
+    pthread_mutex_lock(&work->pool->lock);
+    charge(work, work->driver->seat);
+    if (should_give_way(work))
+        pause_driver(work, TICKET_WAITING);
+    pthread_mutex_unlock(&work->pool->lock);
+}
+
+static void open_to_helpers(ticket *work, open_loop *open) {
+    work_pool *pool = work->pool;
+    const size_t workers = (size_t)pool->options.workers;
+    pthread_mutex_lock(&pool->lock);
+    work->loop = open;
+    offer_seats(pool, (int)(open->loop->count < workers ? open->loop->count : workers) - 1);
+    work->driver->seat->seen_epoch++; /* its own news is none to it */
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static void join_helpers(ticket *work, open_loop *open) {
+    const double until = clock_seconds() + join_spin_seconds;
+    while (open->helpers > 0 && clock_seconds() < until)
+        relax();
+    pthread_mutex_lock(&work->pool->lock);
+    work->loop = NULL;
+    if (open->helpers > 0)
+        pause_driver(work, TICKET_JOINING);
+    pthread_mutex_unlock(&work->pool->lock);
+}
+
+static bool run_loop(void *owner, const mrf_loop *loop, mrf_error *error) {
+    ticket *work = owner;
+    open_loop open = {.loop = loop};
+    const bool is_shared = loop->count > 1 && work->pool->options.workers > 1;
+    if (is_shared)
+        open_to_helpers(work, &open);
+    bool had_scratch = true;
+    while (had_scratch && open.next < loop->count && !work->item->is_cancelled) {
+        had_scratch = take_tasks(work, &open, work->driver->seat);
+        review(work);
+    }
+    const bool took_all = atomic_exchange(&open.next, loop->count) >= loop->count;
+    if (is_shared)
+        join_helpers(work, &open);
+    if (took_all)
+        return true;
+    return had_scratch ? mrf_fail(error, MRF_CANCELLED, "the work was cancelled") : mrf_out_of_memory(error);
+}
+
+static bool is_cancelled(void *owner) {
+    return ((const ticket *)owner)->item->is_cancelled;
+}
+
+static void report_progress(void *owner, double fraction) {
+    ticket *work = owner;
+    if (work->item->progress)
+        work->item->progress(work->item, fraction);
+    review(work);
+}
+
+mrf_context context_of(ticket *work) {
+    return (mrf_context){.isa = work->pool->options.isa,
+                         .owner = work,
+                         .run = run_loop,
+                         .is_cancelled = is_cancelled,
+                         .report_progress = report_progress};
+}

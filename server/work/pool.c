@@ -1,0 +1,177 @@
+/* How work enters and leaves the pool. */
+#include "server/support/clock.h"
+#include "server/work/machine.h"
+#include "server/work/scheduler.h"
+
+#include <stdlib.h>
+
+static const double tidy_after_seconds = 2;
+/* Freed memory is kept for the next request, but not that of work this large: the budget has lost sight
+ * of it. */
+static const size_t most_kept_bytes = (size_t)128 << 20;
+
+work_pool *pool_create(const pool_options *options, mrf_error *error) {
+    work_pool *pool = malloc(sizeof *pool);
+    seat *seats = calloc((size_t)options->workers, sizeof *seats);
+    if (!pool || !seats) {
+        free(pool);
+        free(seats);
+        return mrf_out_of_memory(error), NULL;
+    }
+    *pool = (work_pool){.options = *options, .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP, .seats = seats};
+    TAILQ_INIT(&pool->tickets);
+    bool started = true;
+    pthread_mutex_lock(&pool->lock);
+    for (int i = 0; started && i < options->workers; i++) {
+        seats[i].next_free = pool->free_seats;
+        pool->free_seats = &seats[i];
+        started = start_thread(pool);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    if (started)
+        return pool;
+    pool_destroy(pool);
+    mrf_error_set(error, MRF_NO_MEMORY, "cannot start %d threads; lower the setting workers",
+                  options->workers);
+    return NULL;
+}
+
+void pool_destroy(work_pool *pool) {
+    if (!pool)
+        return;
+    stop_threads(pool);
+    for (int i = 0; i < pool->options.workers; i++)
+        free(pool->seats[i].scratch);
+    while (pool->accounts) {
+        account *closed = pool->accounts;
+        pool->accounts = closed->next;
+        free(closed);
+    }
+    free(pool->seats);
+    free(pool);
+}
+
+static bool has_room(const work_pool *pool, const account *owner, mrf_error *error) {
+    if (owner->impatient_items < pool->options.workers + pool->options.max_queue)
+        return true;
+    return mrf_fail(error, MRF_BUSY,
+                    "the queue is full at %d requests; try again shortly, or send fewer at once",
+                    pool->options.max_queue);
+}
+
+bool pool_has_room(work_pool *pool, const char *owner, mrf_error *error) {
+    pthread_mutex_lock(&pool->lock);
+    const account *known = account_of(pool, owner);
+    const bool room = known ? has_room(pool, known, error) : mrf_out_of_memory(error);
+    pthread_mutex_unlock(&pool->lock);
+    return room;
+}
+
+static ticket *admit(work_pool *pool, work_item *item, bool is_guest, mrf_error *error) {
+    account *owner = account_of(pool, item->owner);
+    if (owner && !item->is_patient && !has_room(pool, owner, error))
+        return NULL;
+    ticket *work = owner ? malloc(sizeof *work) : NULL;
+    if (!work)
+        return mrf_out_of_memory(error), NULL;
+    *work = (ticket){.pool = pool,
+                     .item = item,
+                     .account = owner,
+                     .tier = item->tier,
+                     .state = is_guest ? TICKET_WAITING : TICKET_QUEUED,
+                     .driver = is_guest ? &work->guest : NULL,
+                     .guest.wake = PTHREAD_COND_INITIALIZER};
+    item->ticket = work;
+    owner->impatient_items += !item->is_patient;
+    TAILQ_INSERT_TAIL(&pool->tickets, work, order);
+    offer_seats(pool, 1);
+    return work;
+}
+
+bool pool_submit(work_pool *pool, work_item *item, mrf_error *error) {
+    pthread_mutex_lock(&pool->lock);
+    const bool admitted = admit(pool, item, false, error) != NULL;
+    pthread_mutex_unlock(&pool->lock);
+    return admitted;
+}
+
+bool pool_enter(work_pool *pool, work_item *item, mrf_context *context, mrf_error *error) {
+    machine_prepare_thread();
+    pthread_mutex_lock(&pool->lock);
+    ticket *work = admit(pool, item, true, error);
+    if (work) {
+        await_seat(work);
+        *context = context_of(work);
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return work != NULL;
+}
+
+void retire(ticket *work) {
+    work_pool *pool = work->pool;
+    work_item *item = work->item;
+    const bool is_guest = work->driver == &work->guest, was_large = work->claimed_bytes > most_kept_bytes;
+    charge(work, work->driver->seat);
+    TAILQ_REMOVE(&pool->tickets, work, order);
+    work->account->impatient_items -= !item->is_patient;
+    item->ticket = NULL;
+
+    pthread_mutex_unlock(&pool->lock);
+    if (item->finished)
+        item->finished(item);
+    if (was_large)
+        machine_release_memory();
+    pthread_mutex_lock(&pool->lock);
+
+    pool->claimed_bytes -= work->claimed_bytes;
+    if (is_guest)
+        release_seat(pool, work->driver);
+    free(work);
+}
+
+void pool_leave(work_item *item) {
+    work_pool *pool = item->ticket->pool;
+    pthread_mutex_lock(&pool->lock);
+    retire(item->ticket);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_cancel(work_pool *pool, work_item *item) {
+    pthread_mutex_lock(&pool->lock);
+    item->is_cancelled = true;
+    offer_seats(pool, 1);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_tidy(work_pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    offer_seats(pool, 1); /* to claims that have waited too long */
+    const bool is_due = !pool->is_tidy && clock_seconds() - pool->last_active > tidy_after_seconds;
+    for (seat *spare = pool->free_seats; is_due && spare; spare = spare->next_free) {
+        free(spare->scratch);
+        spare->scratch = NULL;
+    }
+    pool->is_tidy |= is_due;
+    pthread_mutex_unlock(&pool->lock);
+    if (is_due)
+        machine_release_memory();
+}
+
+pool_status pool_inspect(work_pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    pool_status status = {.workers = pool->options.workers,
+                          .busy_workers = pool->options.workers,
+                          .memory_budget = pool->options.memory_budget,
+                          .memory_in_use = pool->claimed_bytes + pool->held_bytes,
+                          .computed_seconds = pool->computed_seconds};
+    for (const seat *spare = pool->free_seats; spare; spare = spare->next_free)
+        status.busy_workers--;
+    const ticket *work = NULL;
+    TAILQ_FOREACH(work, &pool->tickets, order) {
+        const bool is_queued = work->state == TICKET_QUEUED || work->wanted_bytes;
+        status.queued += is_queued;
+        status.started += !is_queued;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    return status;
+}
