@@ -1,0 +1,35 @@
+/* The one table of routes is in routes.c. Each file under routes/ declares its first steps here. */
+#ifndef SERVER_HTTP_ROUTES_H
+#define SERVER_HTTP_ROUTES_H
+
+#include "server/http/request.h"
+
+typedef enum { FOR_ANYONE, FOR_KEYS, FOR_TRAINERS } route_audience;
+
+/* Which setting limits the body. Only an upload or a model may be a form. */
+typedef enum { BODY_NONE, BODY_JSON, BODY_MODEL, BODY_UPLOAD } route_body;
+
+typedef struct {
+    const char *method; /* GET serves HEAD too */
+    const char *path;   /* with at most one {piece} */
+    route_audience audience;
+    route_body body;
+    http_place place;
+    http_step *step;
+} route;
+
+extern const route routes[];
+extern const size_t route_count;
+
+typedef struct {
+    const route *route; /* NULL if none takes this method and path */
+    char argument[128];
+    char allowed[48]; /* the methods that the path takes, as the Allow header lists them */
+} route_match;
+
+void route_find(const char *method, const char *path, route_match *match);
+
+/* routes/status.c */
+http_step route_health, route_ready, route_metrics;
+
+#endif

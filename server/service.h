@@ -1,0 +1,15 @@
+/* The parts of a running daemon. server/cli/serve.c opens and closes them, and routes reach them here. */
+#ifndef SERVER_SERVICE_H
+#define SERVER_SERVICE_H
+
+#include "server/settings/settings.h"
+#include "server/work/pool.h"
+
+typedef struct {
+    const settings *settings;
+    work_pool *pool;
+    struct model_registry *models;
+    struct http_server *http;
+} service;
+
+#endif
