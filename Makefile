@@ -10,7 +10,7 @@ LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARI
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem /usr/include/suitesparse $(LIBRARY_FLAGS)
 CHECKS := $(if $(SANITIZE),-g1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -pthread -fno-math-errno $(CFLAGS) $(CHECKS) -MMD -MP
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lcholmod -lm -pthread
+LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lcholmod -llapack -lblas -lm -pthread
 
 # Each *_kernels.c is compiled once per instruction set: see core/simd/isa.h.
 ISAS := baseline $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512 avx512bf16)

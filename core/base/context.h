@@ -23,6 +23,7 @@ typedef struct {
 /* Any callback may be NULL: `(mrf_context){.isa = mrf_isa_best()}` runs on the calling thread. */
 typedef struct {
     mrf_isa isa;
+    int threads; /* that may run a loop's tasks, or 0 for one. No result may depend on it. */
     void *owner; /* the callbacks' first argument */
     /* Runs every task, in any order and on any thread, or fails once those that began have ended. */
     bool (*run)(void *owner, const mrf_loop *loop, mrf_error *error);

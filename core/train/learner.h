@@ -32,7 +32,7 @@ struct mrf_learner {
     size_t parameter_count;
     float *parameters;
     int matrix_count;
-    const mrf_matrix_block *matrices;
+    const mrf_matrix_block *matrices; /* in the order of their offsets */
     size_t scratch_bytes;
 
     /* Called once the parameters have changed, before any gradient or model is asked for. */

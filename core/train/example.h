@@ -1,0 +1,30 @@
+/* Draws training examples: a patch of a picture, with noise that came with it or is added here. */
+#ifndef MRF_TRAIN_EXAMPLE_H
+#define MRF_TRAIN_EXAMPLE_H
+
+#include "core/base/raster.h"
+#include "core/train/learner.h"
+
+typedef struct {
+    mrf_source clean;
+    mrf_source noisy; /* its `read` is NULL unless the picture is a pair */
+    mrf_noise noise;  /* of a pair */
+} mrf_training_picture;
+
+typedef struct {
+    int side;
+    float sigma_low, sigma_high; /* of white noise */
+    float clipped_share;         /* of the examples: white noise, rounded and clipped */
+    float camera_share;          /* of the examples: synthetic sensor noise */
+} mrf_example_recipe;
+
+size_t mrf_example_bytes(int side, int channels);
+
+/* The example points into `memory`, which holds mrf_example_bytes. */
+mrf_example mrf_example_draw(const mrf_example_recipe *recipe, const mrf_training_picture *picture,
+                             mrf_random random, void *memory);
+
+/* The brightness (Rec. 601) of a colour source, which the caller keeps. */
+mrf_source mrf_brightness_source(const mrf_source *colour);
+
+#endif

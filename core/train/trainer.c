@@ -1,0 +1,63 @@
+#include "core/train/trainer.h"
+
+#include "core/base/memory.h"
+#include "core/train/optimiser.h"
+
+#include <cblas.h>
+#include <math.h>
+#include <stdlib.h>
+
+bool mrf_trainer_start(mrf_trainer *trainer, mrf_error *error) {
+    const mrf_learner *learner = trainer->learner;
+    trainer->optimiser_state = mrf_allocate_zeroed(mrf_optimiser_floats(learner), sizeof(float));
+    trainer->gradients = mrf_allocate(learner->parameter_count * trainer->batch, sizeof(float));
+    trainer->losses = mrf_allocate((size_t)trainer->batch, sizeof(double));
+    return (trainer->optimiser_state && trainer->gradients && trainer->losses) || mrf_out_of_memory(error);
+}
+
+void mrf_trainer_free(mrf_trainer *trainer) {
+    free(trainer->optimiser_state);
+    free(trainer->gradients);
+    free(trainer->losses);
+    *trainer = (mrf_trainer){0};
+}
+
+static void learn_example(void *argument, size_t index, void *scratch) {
+    const mrf_trainer *trainer = argument;
+    const mrf_learner *learner = trainer->learner;
+    mrf_random random = mrf_random_stream(trainer->seed, (uint64_t)trainer->step * trainer->batch + index);
+    const mrf_training_picture *picture =
+        &trainer->pictures[mrf_random_bits(&random) % trainer->picture_count];
+    const mrf_example example = mrf_example_draw(&trainer->examples, picture, random, scratch);
+    trainer->losses[index] =
+        learner->gradient(learner, &example, trainer->gradients + index * learner->parameter_count,
+                          (char *)scratch + mrf_example_bytes(example.side, example.channels));
+}
+
+bool mrf_trainer_step(mrf_trainer *trainer, float rate, const mrf_context *context, double *loss,
+                      mrf_error *error) {
+    mrf_learner *learner = trainer->learner;
+    const size_t scratch_bytes =
+        mrf_example_bytes(trainer->examples.side, learner->channels) + learner->scratch_bytes;
+    learner->prepare(learner);
+    if (!mrf_parallel(context, (mrf_loop){(size_t)trainer->batch, scratch_bytes, learn_example, trainer},
+                      error))
+        return false;
+
+    const int count = (int)learner->parameter_count;
+    float *sum = trainer->gradients;
+    *loss = trainer->losses[0] / trainer->batch;
+    for (size_t i = 1; i < (size_t)trainer->batch; i++) {
+        *loss += trainer->losses[i] / trainer->batch;
+        cblas_saxpy(count, 1, trainer->gradients + i * count, 1, sum, 1);
+    }
+    const float norm = sqrtf(cblas_sdot(count, sum, 1, sum, 1)) / (float)trainer->batch;
+    if (!isfinite(*loss) || !isfinite(norm))
+        return mrf_fail(error, MRF_UNPROCESSABLE, "the training diverged at step %d; lower its \"rate\"",
+                        trainer->step + 1);
+    cblas_sscal(count, fminf(1, trainer->gradient_limit / norm) / (float)trainer->batch, sum, 1);
+    if (!mrf_optimiser_step(learner, trainer->optimiser_state, sum, trainer->step + 1, rate, context, error))
+        return false;
+    trainer->step++;
+    return true;
+}

@@ -1,0 +1,18 @@
+/* A dataset that lies in a folder: clean images in any subfolders, or pairs named noisy/X and clean/X. */
+#ifndef SERVER_TRAINING_FOLDER_H
+#define SERVER_TRAINING_FOLDER_H
+
+#include "server/settings/settings.h"
+#include "server/training/training.h"
+
+typedef struct {
+    training_image *images; /* in the order of their paths */
+    size_t count;
+} image_folder;
+
+/* Says on `notes` which files it skips, and why. Call image_folder_free afterwards, also on failure. */
+bool image_folder_load(const char *path, const settings *limits, const mrf_context *context, FILE *notes,
+                       image_folder *folder, mrf_error *error);
+void image_folder_free(image_folder *folder);
+
+#endif
