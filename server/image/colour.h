@@ -1,0 +1,17 @@
+/* The few changes of colour that a change of format forces. */
+#ifndef SERVER_IMAGE_COLOUR_H
+#define SERVER_IMAGE_COLOUR_H
+
+#include "server/image/codec.h"
+
+/* Turns CMYK into sRGB, and white-is-zero into ordinary grey, unless the destination holds them. */
+bool colour_suit_destination(decoding *job);
+
+/* Fills an empty buffer with the ICC profile for samples of 1, 3 or 4 colours: the picture's own if it fits,
+ * or one made from its grey profile or from a PNG's gamma and primaries. It stays empty for plain sRGB. */
+bool colour_profile(const picture_metadata *metadata, int colours, byte_buffer *profile, mrf_error *error);
+
+/* Whether an ICC profile describes this many colours. */
+bool colour_profile_fits(const byte_buffer *profile, int colours);
+
+#endif

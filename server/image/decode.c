@@ -1,0 +1,109 @@
+#include "server/image/codec.h"
+#include "server/image/colour.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define CHANNELS_A_PIXEL 4 /* a pixel with more counts several times toward the limit */
+
+static bool (*const readers[PICTURE_FORMAT_COUNT])(decoding *job) = {
+    [PICTURE_PNG] = read_png, [PICTURE_JPEG] = read_jpeg};
+
+static bool check_limits(decoding *job, const mrf_image *shape) {
+    const picture_limits *limits = &job->reading.limits;
+    if (job->picture->page_count >= limits->max_pages)
+        return mrf_fail(job->error, MRF_TOO_LARGE,
+                        "the file has more than %d pages, which is the limit; split it, or raise max_pages",
+                        limits->max_pages);
+    const int64_t weight = (shape->channels + CHANNELS_A_PIXEL - 1) / CHANNELS_A_PIXEL;
+    const int64_t pixels = (int64_t)shape->width * shape->height;
+    if (pixels > (limits->max_pixels - job->counted_pixels) / weight)
+        return mrf_fail(job->error, MRF_TOO_LARGE,
+                        "the picture is too large: %dx%d pixels%s%s exceed the limit of %" PRId64
+                        " pixels; send it in parts, or raise max_pixels",
+                        shape->width, shape->height,
+                        weight > 1 ? ", counted once for every four channels," : "",
+                        job->picture->page_count ? " and the pages before" : "", limits->max_pixels);
+    job->counted_pixels += pixels * weight;
+    return true;
+}
+
+bool decoding_add_page(decoding *job, mrf_image shape) {
+    picture *decoded = job->picture;
+    if (shape.width < 1 || shape.height < 1 || shape.channels < 1)
+        return picture_fail_damaged(decoded->format, "it has no pixels", job->error);
+    if (!check_limits(job, &shape))
+        return false;
+    mrf_image *pages = reallocarray(decoded->pages, (size_t)decoded->page_count + 1, sizeof *pages);
+    if (!pages)
+        return mrf_out_of_memory(job->error);
+    decoded->pages = pages;
+    pages[decoded->page_count++] = shape;
+    return true;
+}
+
+static picture_reading with_default_limits(picture_reading reading) {
+    picture_limits *limits = &reading.limits;
+    if (limits->max_pixels <= 0)
+        limits->max_pixels = PICTURE_DEFAULT_MAX_PIXELS;
+    if (limits->max_pages <= 0)
+        limits->max_pages = PICTURE_DEFAULT_MAX_PAGES;
+    if (limits->max_jpeg_scans <= 0)
+        limits->max_jpeg_scans = PICTURE_DEFAULT_MAX_JPEG_SCANS;
+    return reading;
+}
+
+static bool read_file(decoding *job) {
+    picture *decoded = job->picture;
+    *decoded = (picture){0};
+    if (!picture_recognise(job->bytes, job->size, &decoded->format, job->error))
+        return false;
+    if (!readers[decoded->format])
+        return picture_fail_unsupported(picture_format_traits_of(decoded->format)->title, job->error);
+    decoded->metadata = calloc(1, sizeof *decoded->metadata);
+    if (!decoded->metadata)
+        return mrf_out_of_memory(job->error);
+    if (readers[decoded->format](job) && colour_suit_destination(job)) {
+        metadata_interpret_tags(decoded);
+        return true;
+    }
+    picture_free(decoded);
+    return false;
+}
+
+bool picture_probe(const void *file, size_t size, const picture_reading *reading, picture_header *header,
+                   mrf_error *error) {
+    picture shapes;
+    decoding job = {file,
+                    size,
+                    with_default_limits(*reading),
+                    .is_probe = true,
+                    .context = &(mrf_context){0},
+                    .picture = &shapes,
+                    .error = error};
+    if (!read_file(&job))
+        return false;
+    *header = (picture_header){shapes.format,     shapes.is_lossless, shapes.pages[0],
+                               shapes.page_count, shapes.orientation, .working_bytes = job.working_bytes};
+    for (int index = 0; index < shapes.page_count; index++) {
+        const mrf_image *page = &shapes.pages[index];
+        header->pixels += (int64_t)page->width * page->height;
+        header->sample_bytes += mrf_image_row_bytes(page) * (size_t)page->height;
+    }
+    picture_free(&shapes);
+    return true;
+}
+
+bool picture_decode(const void *file, size_t size, const picture_reading *reading, const mrf_context *context,
+                    picture *decoded, mrf_error *error) {
+    return read_file(&(decoding){file, size, with_default_limits(*reading), .context = context,
+                                 .picture = decoded, .error = error});
+}
+
+void picture_free(picture *decoded) {
+    for (int index = 0; index < decoded->page_count; index++)
+        mrf_image_free(&decoded->pages[index]);
+    free(decoded->pages);
+    metadata_free(decoded->metadata);
+    *decoded = (picture){0};
+}

@@ -1,0 +1,90 @@
+#include "server/image/byte_order.h"
+#include "server/image/jpeg/segments.h"
+
+#include <string.h>
+
+#define MARKER_SOS 0xda
+#define MAX_PROFILE_PARTS 256
+
+typedef struct {
+    int marker;
+    const uint8_t *data;
+    size_t size;
+} segment;
+
+/* Steps over stray bytes as libjpeg does. False at the first scan or where the file ends. */
+static bool next_segment(const decoding *job, segment *current) {
+    size_t at = current->data ? (size_t)(current->data - job->bytes) + current->size : 2;
+    for (; at + SEGMENT_HEADER_BYTES <= job->size; at++) {
+        const int marker = job->bytes[at + 1];
+        const bool has_length = marker > 1 && marker != 0xff && (marker < JPEG_RST0 || marker > JPEG_EOI);
+        if (job->bytes[at] != 0xff || !has_length)
+            continue;
+        const size_t length = number_load(job->bytes + at + 2, 2, true);
+        *current = (segment){marker, job->bytes + at + SEGMENT_HEADER_BYTES, length > 2 ? length - 2 : 0};
+        return marker != MARKER_SOS && current->size <= job->size - at - SEGMENT_HEADER_BYTES;
+    }
+    return false;
+}
+
+static bool is_named(const segment *current, int application, const char *name) {
+    const size_t size = strlen(name) + 1;
+    return current->marker == JPEG_APP0 + application && current->size >= size &&
+           memcmp(current->data, name, size) == 0;
+}
+
+static void read_density(const segment *jfif, picture_resolution *resolution) {
+    if (jfif->size < 12)
+        return;
+    const int unit = jfif->data[7];
+    const double scale = unit == 2 ? 2.54 : 1;
+    const double x = (double)number_load(jfif->data + 8, 2, true);
+    const double y = (double)number_load(jfif->data + 10, 2, true);
+    if (x > 0 && y > 0 && (unit != 0 || x != y))
+        *resolution = (picture_resolution){x * scale, y * scale, unit == 0};
+}
+
+static bool read_segment(decoding *job, const segment *current) {
+    picture_metadata *metadata = job->picture->metadata;
+    if (is_named(current, 1, SEGMENT_EXIF_NAME) && !metadata->exif.size)
+        return metadata_take_exif(job->picture, current->data, current->size, job->error);
+    if (job->is_probe)
+        return true;
+    if (is_named(current, 1, SEGMENT_XMP_NAME) && !metadata->xmp.size)
+        return buffer_append(&metadata->xmp, current->data + sizeof SEGMENT_XMP_NAME,
+                             current->size - sizeof SEGMENT_XMP_NAME, job->error);
+    if (is_named(current, 0, "JFIF"))
+        read_density(current, &metadata->resolution);
+    if (current->marker == JPEG_COM &&
+        !metadata_add_comment(metadata, NULL, current->data, current->size, job->error))
+        return false;
+    /* APP0 and APP14 say how the samples were coded, which is about to change. */
+    const bool is_kept =
+        current->marker > JPEG_APP0 && current->marker != JPEG_APP0 + 14 && current->size > 0;
+    return !is_kept || buffer_append(&metadata->segments, current->data - SEGMENT_HEADER_BYTES,
+                                     current->size + SEGMENT_HEADER_BYTES, job->error);
+}
+
+static bool is_frame_header(int marker) {
+    return marker >= 0xc0 && marker <= 0xc2;
+}
+
+bool segments_read(decoding *job, segment_map *map) {
+    static const char profile_name[] = "ICC_PROFILE";
+    const size_t profile_start = sizeof profile_name + 2; /* after the part's number and the count */
+    segment parts[MAX_PROFILE_PARTS] = {0};
+    for (segment current = {0}; next_segment(job, &current);) {
+        if (is_frame_header(current.marker))
+            map->frame = (size_t)(current.data - job->bytes);
+        else if (is_named(&current, 2, profile_name) && current.size > profile_start)
+            parts[current.data[sizeof profile_name]] = current;
+        else if (!read_segment(job, &current))
+            return false;
+    }
+    for (int index = 0; !job->is_probe && index < MAX_PROFILE_PARTS; index++)
+        if (parts[index].data &&
+            !buffer_append(&job->picture->metadata->icc_profile, parts[index].data + profile_start,
+                           parts[index].size - profile_start, job->error))
+            return false;
+    return true;
+}
