@@ -2,6 +2,7 @@
 
 #include "server/support/files.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 json_t *json_from_bytes(const void *bytes, size_t size, const char *what, mrf_error *error) {
@@ -25,4 +26,17 @@ json_t *json_from_file(const char *path, size_t limit, mrf_error *error) {
     json_t *value = json_from_bytes(contents.bytes, contents.size, path, error);
     buffer_free(&contents);
     return value;
+}
+
+json_t *json_lossy_string(const char *text) {
+    json_t *string = json_string(text);
+    char *spelled = string ? NULL : malloc(3 * strlen(text) + 1);
+    if (!spelled)
+        return string;
+    size_t length = 0;
+    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++)
+        length += (size_t)snprintf(spelled + length, 4, *byte < 0x80 ? "%c" : "%%%02X", *byte);
+    string = json_stringn(spelled, length);
+    free(spelled);
+    return string;
 }

@@ -63,6 +63,11 @@ bool pool_has_room(work_pool *pool, const char *owner, mrf_error *error);
 bool pool_enter(work_pool *pool, work_item *item, mrf_context *context, mrf_error *error);
 void pool_leave(work_item *item);
 
+/* From inside the work and outside its loops: frees its thread's place in the pool while it waits for a
+ * disk or a database. Its memory stays claimed. Between the two calls it must not use its context. */
+void work_step_aside(work_item *item);
+void work_step_back(work_item *item);
+
 /* Asks an item to stop. Harmless before it is submitted and after it has finished. */
 void pool_cancel(work_pool *pool, work_item *item);
 

@@ -52,6 +52,7 @@ typedef enum {
     TICKET_RUNNING, /* its driver has a seat */
     TICKET_WAITING, /* its driver wants one */
     TICKET_JOINING, /* its driver sleeps until the helpers finish */
+    TICKET_ASIDE,   /* its driver waits for something outside the pool */
 } ticket_state;
 
 typedef struct ticket {

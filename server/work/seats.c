@@ -82,6 +82,24 @@ void pause_driver(ticket *work, ticket_state state) {
     await_seat(work);
 }
 
+void work_step_aside(work_item *item) {
+    ticket *work = item->ticket;
+    pthread_mutex_lock(&work->pool->lock);
+    charge(work, work->driver->seat);
+    work->state = TICKET_ASIDE;
+    release_seat(work->pool, work->driver);
+    pthread_mutex_unlock(&work->pool->lock);
+}
+
+void work_step_back(work_item *item) {
+    ticket *work = item->ticket;
+    pthread_mutex_lock(&work->pool->lock);
+    work->state = TICKET_WAITING;
+    offer_seats(work->pool, 0);
+    await_seat(work);
+    pthread_mutex_unlock(&work->pool->lock);
+}
+
 static void drive(ticket *work, runner *self) {
     work_pool *pool = work->pool;
     work->driver = self;
