@@ -1,0 +1,235 @@
+/* SQLite in the data folder. Each daemon locks the byte of a side file that its holder number names. The
+ * kernel drops that lock however the process ends, so a restart knows at once which jobs were left. */
+#include "server/store/driver.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sqlite3.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/statvfs.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Kept free, so that a full store can still log the deletions that make room. */
+#define RESERVED_BYTES (1 << 20)
+#define BUSY_MILLISECONDS 60000
+
+typedef struct {
+    char path[PATH_MAX];
+    int holders; /* the side file */
+    int64_t holder;
+} sqlite_state;
+
+static struct flock holder_byte(int64_t holder) {
+    return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = holder, .l_len = 1};
+}
+
+static bool open_store(database *db, const database_options *options, mrf_error *error) {
+    sqlite_state *state = db->state = malloc(sizeof *state);
+    if (!state)
+        return mrf_out_of_memory(error);
+    state->holder = options->holder;
+    snprintf(state->path, sizeof state->path, "%s/store.lock", options->folder);
+    state->holders = open(state->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    struct flock own = holder_byte(state->holder);
+    if (state->holders < 0 || fcntl(state->holders, F_OFD_SETLK, &own) != 0)
+        return mrf_fail(error, MRF_INVALID, "cannot lock %s: %m; set data_dir to a local, writable folder",
+                        state->path);
+    /* SQLite would let everyone read a file that it creates. */
+    snprintf(state->path, sizeof state->path, "%s/store.sqlite", options->folder);
+    const int created = open(state->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (created >= 0)
+        close(created);
+    return true;
+}
+
+static void close_store(database *db) {
+    sqlite_state *state = db->state;
+    if (state && state->holders >= 0)
+        close(state->holders);
+    free(state);
+}
+
+static void sql_now(sqlite3_context *context, int count, sqlite3_value **values) {
+    (void)count;
+    (void)values;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    sqlite3_result_int64(context, (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000);
+}
+
+static void sql_is_gone(sqlite3_context *context, int count, sqlite3_value **values) {
+    (void)count;
+    const sqlite_state *state = sqlite3_user_data(context);
+    const int64_t holder = sqlite3_value_int64(values[0]);
+    struct flock probe = holder_byte(holder);
+    sqlite3_result_int(context, holder != state->holder && fcntl(state->holders, F_OFD_GETLK, &probe) == 0 &&
+                                    probe.l_type == F_UNLCK);
+}
+
+static bool fail(db_connection *connection, int code, mrf_error *error) {
+    const sqlite_state *state = connection->db->state;
+    const int cause = code == SQLITE_IOERR ? sqlite3_system_errno(connection->handle) : 0;
+    if (code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT || cause == EFBIG)
+        return db_disk_is_full(error);
+    if (code == SQLITE_NOMEM)
+        return mrf_out_of_memory(error);
+    if (code == SQLITE_BUSY)
+        return mrf_fail(error, MRF_UNAVAILABLE, "another process keeps the store locked; try again later");
+    return mrf_fail(error, MRF_INTERNAL, "the store %s failed: %s", state->path,
+                    sqlite3_errmsg(connection->handle));
+}
+
+static bool run_script(db_connection *connection, const char *script, mrf_error *error) {
+    const int code = sqlite3_exec(connection->handle, script, NULL, NULL, NULL);
+    return code == SQLITE_OK || fail(connection, code, error);
+}
+
+/* Setting the file's own modes writes to it, so only a new file gets them. */
+static bool format_if_new(db_connection *connection, mrf_error *error) {
+    int64_t pages;
+    return db_number(connection, SQL("PRAGMA page_count"), &pages, error) &&
+           (pages > 1 ||
+            run_script(connection, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL", error));
+}
+
+static bool connect_store(db_connection *connection, mrf_error *error) {
+    sqlite_state *state = connection->db->state;
+    sqlite3 *handle = NULL;
+    int code = sqlite3_open_v2(state->path, &handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
+    connection->handle = handle;
+    if (code == SQLITE_OK)
+        code = sqlite3_create_function(handle, "mrfd_now", 0, SQLITE_UTF8, NULL, sql_now, NULL, NULL);
+    if (code == SQLITE_OK)
+        code =
+            sqlite3_create_function(handle, "mrfd_is_gone", 1, SQLITE_UTF8, state, sql_is_gone, NULL, NULL);
+    if (code != SQLITE_OK)
+        return fail(connection, code, error);
+    sqlite3_busy_timeout(handle, BUSY_MILLISECONDS);
+    /* Debian's default overwrites deleted pages, which would need room in the log for all of them. */
+    return format_if_new(connection, error) &&
+           run_script(connection,
+                      "PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY;"
+                      "PRAGMA cache_size = -512; PRAGMA wal_autocheckpoint = 256;"
+                      "PRAGMA journal_size_limit = 2097152",
+                      error);
+}
+
+static void disconnect_store(db_connection *connection) {
+    for (int i = 0; i < DB_MAX_STATEMENTS; i++)
+        sqlite3_finalize(connection->prepared[i].handle);
+    sqlite3_close(connection->handle);
+}
+
+/* Respells $1 as ?1, which SQLite numbers as written, and drops the row locks. */
+static int prepare(sqlite3 *handle, db_prepared *prepared) {
+    static const char row_locks[] = "FOR UPDATE SKIP LOCKED";
+    char *sql = strdup(prepared->sql);
+    if (!sql)
+        return SQLITE_NOMEM;
+    for (char *at = sql; (at = strchr(at, '$'));)
+        *at = '?';
+    for (char *at = sql; (at = strstr(at, row_locks));)
+        memset(at, ' ', sizeof row_locks - 1);
+    sqlite3_stmt *statement = NULL;
+    const int code = sqlite3_prepare_v3(handle, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL);
+    prepared->handle = statement;
+    free(sql);
+    return code;
+}
+
+static int bind_value(sqlite3_stmt *statement, int place, const db_value *value) {
+    switch (value->type) {
+    case DB_INTEGER:
+        return sqlite3_bind_int64(statement, place, value->integer);
+    case DB_REAL:
+        return sqlite3_bind_double(statement, place, value->real);
+    case DB_TEXT:
+        return sqlite3_bind_text64(statement, place, value->data, value->size, SQLITE_STATIC, SQLITE_UTF8);
+    default:
+        return sqlite3_bind_blob64(statement, place, value->data, value->size, SQLITE_STATIC);
+    }
+}
+
+static db_value column_value(sqlite3_stmt *statement, int column) {
+    const int type = sqlite3_column_type(statement, column);
+    if (type == SQLITE_NULL)
+        return (db_value){.type = DB_NULL};
+    if (type == SQLITE_INTEGER)
+        return db_integer(sqlite3_column_int64(statement, column));
+    if (type == SQLITE_FLOAT)
+        return db_real(sqlite3_column_double(statement, column));
+    db_value value = {.type = type == SQLITE_TEXT ? DB_TEXT : DB_BYTES};
+    value.data = type == SQLITE_TEXT ? (const void *)sqlite3_column_text(statement, column)
+                                     : sqlite3_column_blob(statement, column);
+    value.size = (size_t)sqlite3_column_bytes(statement, column);
+    return value;
+}
+
+static bool read_row(sqlite3_stmt *statement, db_row_reader *reader, void *argument, mrf_error *error) {
+    db_value columns[DB_MAX_VALUES];
+    int count = 0;
+    for (; count < sqlite3_column_count(statement) && count < DB_MAX_VALUES; count++) {
+        columns[count] = column_value(statement, count);
+        columns[count].name = sqlite3_column_name(statement, count);
+        if (!columns[count].name || sqlite3_errcode(sqlite3_db_handle(statement)) == SQLITE_NOMEM)
+            return mrf_out_of_memory(error);
+    }
+    return reader(argument, columns, count, error);
+}
+
+static bool execute(db_connection *connection, db_prepared *prepared, const db_statement *request,
+                    db_row_reader *reader, void *argument, mrf_error *error) {
+    int code = prepared->handle ? SQLITE_OK : prepare(connection->handle, prepared);
+    sqlite3_stmt *statement = prepared->handle;
+    for (int i = 0, count = db_value_count(request); code == SQLITE_OK && i < count; i++)
+        code = bind_value(statement, i + 1, &request->values[i]);
+    bool ok = code == SQLITE_OK || fail(connection, code, error);
+    while (ok && (code = sqlite3_step(statement)) != SQLITE_DONE)
+        ok =
+            code == SQLITE_ROW ? read_row(statement, reader, argument, error) : fail(connection, code, error);
+    sqlite3_reset(statement);
+    return ok;
+}
+
+/* New bytes lie in the log and in the file at once, for a while. */
+static bool has_room(database *db, int64_t bytes) {
+    const sqlite_state *state = db->state;
+    struct statvfs disk;
+    return fstatvfs(state->holders, &disk) != 0 ||
+           (double)disk.f_bavail * (double)disk.f_frsize >= 2.1 * (double)bytes + RESERVED_BYTES;
+}
+
+/* In small steps, so that neither the log nor other writers' waits grow long. */
+static bool shrink(db_connection *connection, void *argument, mrf_error *error) {
+    (void)argument;
+    database *db = connection->db;
+    int64_t free_pages;
+    bool ok = db_number(connection, SQL("PRAGMA freelist_count"), &free_pages, error);
+    for (; ok && free_pages > 0 && !atomic_load(&db->is_abandoned); free_pages -= 128) {
+        pthread_mutex_lock(&db->writer_lock);
+        ok = run_script(connection, "PRAGMA synchronous = NORMAL; PRAGMA incremental_vacuum(128)", error) &&
+             (free_pages > 128 || run_script(connection, "PRAGMA wal_checkpoint(TRUNCATE)", error));
+        pthread_mutex_unlock(&db->writer_lock);
+        usleep(200); /* mutexes are not fair */
+    }
+    return ok;
+}
+
+const db_driver sqlite_driver = {
+    .open = open_store,
+    .close = close_store,
+    .connect = connect_store,
+    .disconnect = disconnect_store,
+    .run_script = run_script,
+    .execute = execute,
+    .has_room = has_room,
+    .shrink = shrink,
+    .has_one_writer = true,
+    .begin = "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
+    .begin_lazily = "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
+    .before_schema = "",
+    .after_schema = "",
+};
