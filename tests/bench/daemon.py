@@ -87,7 +87,8 @@ class Client:
         return self.request("POST", path, body, None, **parameters).checked()
 
     def post_form(self, path: str, files: list[tuple[str, str, bytes]], **parameters: object) -> Reply:
-        return self.request("POST", path, *multipart(files), **parameters).checked()
+        body, headers = multipart(files)
+        return self.request("POST", path, body, headers, **parameters).checked()
 
     def post_json(self, path: str, document: object) -> Reply:
         headers = {"Content-Type": "application/json"}
@@ -116,14 +117,18 @@ class Daemon(Client):
 
     def memory_bytes(self, field: str = "VmRSS") -> int:
         """Resident memory now, or its peak with `VmHWM`."""
-        lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
-        return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(field + ":"))
+        return memory_bytes(self.process.pid, field)
 
     def is_ready(self) -> bool:
         try:
             return self.request("GET", "/ready").status == 200
         except ConnectionError:
             return False
+
+
+def memory_bytes(process_id: int, field: str) -> int:
+    lines = Path(f"/proc/{process_id}/status").read_text().splitlines()
+    return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(field + ":"))
 
 
 def free_port() -> int:

@@ -27,7 +27,7 @@ def to_bytes(image: Array) -> Array:
 
 
 def encode(image: Array, format: str = "png") -> bytes:
-    """An 8-bit `png`, `jpeg`, `webp` or `tiff`, or with `float` a TIFF that is neither rounded nor clipped."""
+    """An 8-bit `png`, `jpeg`, `webp` or `tiff`; `float` is a TIFF, neither rounded nor clipped."""
     file = io.BytesIO()
     if format == "float":
         photometric = "rgb" if image.ndim == 3 else "minisblack"

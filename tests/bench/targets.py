@@ -1,0 +1,95 @@
+"""The project's targets, each with the way to work it out from a run's results."""
+
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tests.bench.peers import BF16, NLM, ONNX
+from tests.bench.plan import CAMERA, PAPER, THUMBNAIL
+from tests.bench.quality import IMPORTED, quality_case
+from tests.bench.results import Results
+from tests.bench.service import LAUNCH_CASE
+from tests.bench.speed import SOLVER_CASE, speed_case
+from tests.bench.training import PAPER_CASE
+
+PSNR_GOALS = {
+    ("quality", "bsd68"): {15: 31.65, 25: 29.20, 50: 26.30},
+    ("quality", "cbsd68"): {15: 34.05, 25: 31.35, 50: 28.10},
+    ("fast", "bsd68"): {25: 28.9},
+    ("fast", "cbsd68"): {25: 31.0},
+    ("rd", "bsd68"): {15: 30.55},
+    ("foe-5x5", "bsd68"): {15: 30.9, 25: 28.4},
+    (IMPORTED, "bsd68"): {25: 27.3},
+}
+SPEED_GOALS = [
+    ("quality", "solve", ONNX, 4),
+    ("quality", "solve", BF16, 2),
+    ("quality", "request", ONNX, 3),
+    ("fast", "request", NLM, 10),
+    ("rd", "request", NLM, 3),
+]
+
+
+class Target(NamedTuple):
+    what: str
+    measured: float  # NaN if it was not
+    goal: float
+    form: str  # how to print both
+    is_ceiling: bool = False
+
+    @property
+    def is_met(self) -> bool:
+        return self.measured <= self.goal if self.is_ceiling else self.measured >= self.goal
+
+
+def speed_up(results: Results, section: str, model: str, stage: str, peer: str, case: str) -> float:
+    ours = results.value(section, model, case, f"{stage}_seconds")
+    return results.value(section, peer, case, "solve_seconds") / ours
+
+
+def model_targets(results: Results) -> Iterator[Target]:
+    for (model, image_set), goals in PSNR_GOALS.items():
+        for sigma, goal in goals.items():
+            case = quality_case(image_set, sigma)
+            yield Target(
+                f"`{model}`, {case}", results.value("quality", model, case, "psnr"), goal, "{:.2f} dB"
+            )
+    for model, stage, peer, goal in SPEED_GOALS:
+        for case in (speed_case(PAPER, False), speed_case(PAPER, True)):
+            ratio = speed_up(results, "speed", model, stage, peer, case)
+            yield Target(f"`{model}`, {stage}, {case}, against {peer}", ratio, goal, "{:.1f}×")
+
+
+def solver_targets(results: Results) -> Iterator[Target]:
+    def both(name: str) -> list[float]:
+        subjects = (f"foe-5x5, solver={solver}" for solver in ("auto", "cholesky"))
+        return [results.value("solvers", subject, SOLVER_CASE, name) for subject in subjects]
+
+    (quick, slow), (quick_psnr, exact_psnr) = both("solve_seconds"), both("psnr")
+    yield Target("`foe-5x5`, solve, against `solver=cholesky`", slow / quick, 100, "{:.0f}×")
+    yield Target(
+        "`foe-5x5`, PSNR, from `solver=cholesky`", abs(quick_psnr - exact_psnr), 0.05, "{:.3f} dB", True
+    )
+
+
+def service_targets(results: Results) -> Iterator[Target]:
+    value = functools.partial(results.value, "service")
+    yield Target(
+        "launch to ready", 1000 * value("mrfd serve", LAUNCH_CASE, "ready_seconds"), 100, "{:.0f} ms", True
+    )
+    yield Target(
+        "idle memory", value("mrfd serve", LAUNCH_CASE, "resident_bytes") / 1e6, 50, "{:.0f} MB", True
+    )
+    for colour in (False, True):
+        case = f"{speed_case(THUMBNAIL, colour)} PNG"
+        yield Target(f"`fast`, {case}", value("fast", case, "requests_a_second"), 2000, "{:,.0f} a second")
+    ours, theirs = (value(subject, f"{CAMERA} JPEG", "request_seconds") for subject in ("fast", NLM))
+    yield Target(
+        f"`fast`, {CAMERA} JPEG, against OpenCV reading, denoising, writing", theirs / ours, 20, "{:.1f}×"
+    )
+
+
+def targets(results: Results) -> list[Target]:
+    seconds = results.value("training", "rd", PAPER_CASE, "seconds")
+    training = Target(f"training `rd` on {PAPER_CASE}", seconds, 60, "{:.0f} s", True)
+    return [*model_targets(results), *solver_targets(results), training, *service_targets(results)]
