@@ -1,0 +1,43 @@
+// A line chart in SVG.
+
+import { rounded } from "./dom.js";
+
+const GRID_LINES = 4;
+
+/**
+ * @param {string} tag
+ * @param {Record<string, string | number>} attributes
+ */
+function shape(tag, attributes, text = "") {
+  const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, String(value));
+  made.textContent = text;
+  return made;
+}
+
+/**
+ * @param {SVGSVGElement} chart
+ * @param {[step: number, loss: number][]} points
+ */
+export function drawCurve(chart, points) {
+  const { width, height } = chart.viewBox.baseVal;
+  const [left, right, top, bottom] = [64, width - 8, 12, height - 28];
+  const losses = points.map(([, loss]) => loss);
+  const [low, high] = [Math.min(...losses), Math.max(...losses)];
+  const lastStep = points.at(-1)?.[0] ?? 0;
+  chart.replaceChildren();
+  for (let line = 0; line <= GRID_LINES; line++) {
+    const y = bottom + ((top - bottom) * line) / GRID_LINES;
+    const label = points.length > 1 ? rounded(low + ((high - low) * line) / GRID_LINES) : "";
+    chart.append(
+      shape("line", { x1: label ? left : 0, x2: right, y1: y, y2: y }),
+      shape("text", { x: left - 8, y: y + 4, "text-anchor": "end" }, label));
+  }
+  if (points.length < 2) return;
+  const corners = points.map(([step, loss]) =>
+    `${left + ((right - left) * step) / lastStep},${bottom + ((top - bottom) * (loss - low)) / (high - low || 1)}`);
+  chart.append(
+    shape("polyline", { points: corners.join(" ") }),
+    shape("text", { x: left, y: height - 6 }, "Loss by step"),
+    shape("text", { x: right, y: height - 6, "text-anchor": "end" }, lastStep.toLocaleString()));
+}
