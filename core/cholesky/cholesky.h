@@ -36,7 +36,11 @@ typedef struct mrf_cholesky mrf_cholesky;
 /* An upper estimate of a system's memory, found at once and without an analysis. */
 size_t mrf_cholesky_bytes(const mrf_prior *prior, int width, int height);
 
-/* Fails with MRF_TOO_LARGE if the system would not fit. The prior must outlive it; its taps may change
+/* Fails with MRF_TOO_LARGE if a system would not fit the cache's limit or, without a cache, 4 GiB. */
+bool mrf_cholesky_check_size(const mrf_structure_cache *cache, const mrf_prior *prior, int width, int height,
+                             mrf_error *error);
+
+/* Checks the size likewise. The prior must outlive it; its taps may change
  * between factorisations, but not its shapes. Without a cache, the analysis is the system's own. */
 mrf_cholesky *mrf_cholesky_new(mrf_structure_cache *cache, const mrf_prior *prior, int width, int height,
                                mrf_error *error);

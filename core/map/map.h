@@ -8,6 +8,7 @@
 #include "core/cholesky/cholesky.h"
 #include "core/prior/prior.h"
 
+#define MRF_MIN_LAMBDA 1e-6
 #define MRF_MAX_LAMBDA 1000
 
 typedef enum {
@@ -21,6 +22,7 @@ typedef struct {
     int steps;    /* up to MRF_MAX_STEPS; 0 takes the prior's own */
     mrf_solver solver;
     mrf_structure_cache *structures; /* for MRF_SOLVER_CHOLESKY; may be NULL */
+    bool is_untiled; /* the default solver takes the picture in one piece: the reference for tiling */
 } mrf_map_options;
 
 /* Writes `problem->image` and `problem->weights`. Colour is solved on the opponent axes.
