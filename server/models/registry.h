@@ -4,41 +4,22 @@
 #ifndef SERVER_MODELS_REGISTRY_H
 #define SERVER_MODELS_REGISTRY_H
 
-#include "core/base/context.h"
-#include "core/model.h"
-
-#include <jansson.h>
-
-typedef enum { MODEL_SHIPPED, MODEL_FROM_FILE, MODEL_ADDED } model_origin;
-
-typedef struct {
-    char name[65];
-    model_origin origin;
-    mrf_model model;
-    const char *text; /* its JSON document */
-    size_t text_bytes;
-} named_model;
+#include "server/models/named_model.h"
 
 typedef struct model_registry model_registry;
 
-/* Reads every NAME.json in `models_dir`, which may be NULL, and fails with the name of a bad one. Shipped
- * models are parsed when first used. */
+/* Reads every NAME.json and NAME.foe in `models_dir`, which may be NULL, and fails with the name of a bad
+ * one. Shipped models are parsed when first used. */
 model_registry *model_registry_new(const char *models_dir, mrf_error *error);
 
 /* Accepts NULL. Acquired models outlive it. */
 void model_registry_free(model_registry *registry);
 
-/* Fails with MRF_NOT_FOUND, and the names that exist. */
+/* Fails with MRF_NOT_FOUND, and the names that exist. Release the model by named_model_release. */
 const named_model *model_registry_acquire(model_registry *registry, const char *name, mrf_error *error);
 
-/* Reads a JSON or `.foe` file that is in no registry, named after the file. */
-const named_model *named_model_load(const char *path, const mrf_context *context, mrf_error *error);
-
-/* One more reference to an acquired model. */
-const named_model *named_model_retain(const named_model *model);
-
-/* Accepts NULL. */
-void named_model_release(const named_model *model);
+/* Fails with MRF_INVALID unless the name fits [a-z0-9][a-z0-9._-]{0,63}. `noun` says what it names. */
+bool check_name_form(const char *noun, const char *name, mrf_error *error);
 
 /* Whether a model could be put under `name` now: MRF_INVALID for a malformed name, MRF_CONFLICT for one
  * that is shipped, comes from `models_dir`, or exists while `replace` is false. */

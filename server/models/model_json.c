@@ -1,0 +1,157 @@
+#include "server/models/model_json.h"
+
+#include "core/base/numbers.h"
+#include "core/map/map.h"
+#include "server/models/foe_file.h"
+#include "server/models/prior_json.h"
+#include "server/support/buffer.h"
+#include "server/support/fields.h"
+#include "server/support/json.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define FORMAT_VERSION 1
+#define LONGEST_DESCRIPTION 2000
+#define SPREAD_LEVELS 2 /* of nesting, whose members each get a line */
+
+static const char *const kind_names[] = {"rd", "foe", "gsm", "cascade", NULL};
+
+typedef struct {
+    int version, kind;
+    char *description;
+    json_t *experts, *tuning, *training;
+} model_record;
+
+static const field model_fields[] = {
+    {"experts", FIELD_JSON, .offset = offsetof(model_record, experts)},
+    {"tuning", FIELD_JSON, .offset = offsetof(model_record, tuning)},
+    {"version", FIELD_INT, offsetof(model_record, version), .low = 1, .high = FORMAT_VERSION},
+    {"kind", FIELD_CHOICE, offsetof(model_record, kind), .choices = kind_names},
+    {"description", FIELD_TEXT, .offset = offsetof(model_record, description)},
+    {"training", FIELD_JSON, .offset = offsetof(model_record, training)},
+};
+static const field_table model_table = {"model field", model_fields, MRF_COUNT(model_fields)};
+
+const char *model_kind_name(mrf_kind kind) {
+    return kind_names[kind];
+}
+
+/* Comes first, since a newer format may have fields that this one lacks. */
+static bool check_version(const json_t *document, mrf_error *error) {
+    const json_t *version = json_object_get(document, "version");
+    if (!version || json_is_null(version))
+        return mrf_fail(error, MRF_INVALID,
+                        "a model is a JSON object with the field 'version', which is missing");
+    return json_number_value(version) <= FORMAT_VERSION ||
+           mrf_fail(error, MRF_INVALID,
+                    "the model's 'version' is %g, and this program reads %d; use a newer mrfd",
+                    json_number_value(version), FORMAT_VERSION);
+}
+
+static bool build_model(const model_record *record, mrf_model *model, mrf_error *error) {
+    if (record->kind == FIELD_UNSET)
+        return mrf_fail(error, MRF_INVALID,
+                        "the model field 'kind' is missing; give rd, foe, gsm or cascade");
+    if (record->description && strlen(record->description) > LONGEST_DESCRIPTION)
+        return mrf_fail(error, MRF_INVALID, "the model field 'description' is longer than %d bytes",
+                        LONGEST_DESCRIPTION);
+    if (record->training && !json_is_object(record->training))
+        return mrf_fail(error, MRF_INVALID, "the model field 'training' must be an object");
+    model->kind = record->kind;
+    return (model->prior = prior_from_json(record->experts, record->tuning, error)) != NULL;
+}
+
+bool model_from_json(const json_t *document, mrf_model *model, mrf_error *error) {
+    *model = (mrf_model){0};
+    model_record record;
+    const bool ok = fields_initialise(&model_table, &record, error) && check_version(document, error) &&
+                    fields_set_object(&model_table, &record, document, error) &&
+                    build_model(&record, model, error);
+    fields_free(&model_table, &record);
+    if (!ok)
+        mrf_model_free(model);
+    return ok;
+}
+
+json_t *model_to_json(const mrf_model *model, mrf_error *error) {
+    json_t *document = json_pack("{si ss}", "version", FORMAT_VERSION, "kind", model_kind_name(model->kind));
+    if (document ? prior_to_json(model->prior, document, error) : mrf_out_of_memory(error))
+        return document;
+    json_decref(document);
+    return NULL;
+}
+
+static json_t *import_foe(const void *bytes, size_t size, const mrf_context *context, mrf_error *error) {
+    mrf_model model = {.kind = MRF_KIND_FOE, .prior = foe_file_parse(bytes, size, error)};
+    json_t *document =
+        model.prior && mrf_map_tune(model.prior, context, error) ? model_to_json(&model, error) : NULL;
+    mrf_model_free(&model);
+    if (document &&
+        json_object_set_new(document, "description",
+                            json_string("Imported from a .foe file, and tuned on a generated scene."))) {
+        json_decref(document);
+        (void)mrf_out_of_memory(error);
+        return NULL;
+    }
+    return document;
+}
+
+json_t *model_document_parse(const void *bytes, size_t size, const mrf_context *context, mrf_error *error) {
+    return is_foe_file(bytes, size) ? import_foe(bytes, size, context, error)
+                                    : json_from_bytes(bytes, size, "the model", error);
+}
+
+typedef struct {
+    byte_buffer text;
+    bool has_failed;
+} writer;
+
+static int write_bytes(const char *bytes, size_t size, void *output) {
+    writer *out = output;
+    out->has_failed |= !buffer_append(&out->text, bytes, size, &(mrf_error){0});
+    return out->has_failed ? -1 : 0;
+}
+
+static void write_on_one_line(writer *out, const json_t *value) {
+    out->has_failed |=
+        json_dump_callback(value, write_bytes, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(9)) != 0;
+}
+
+static void start_line(writer *out, int level) {
+    write_bytes("\n    ", 1 + 2 * (size_t)level, out);
+}
+
+/* jansson's own indenting would give every number a line. */
+static void write_value(writer *out, const json_t *value, int level) {
+    const bool is_object = json_is_object(value);
+    const size_t count = is_object ? json_object_size(value) : json_array_size(value);
+    if (level == SPREAD_LEVELS || count == 0) {
+        write_on_one_line(out, value);
+        return;
+    }
+    void *member = json_object_iter((json_t *)value);
+    for (size_t i = 0; i < count; i++, member = json_object_iter_next((json_t *)value, member)) {
+        write_bytes(i ? "," : is_object ? "{" : "[", 1, out);
+        start_line(out, level + 1);
+        if (is_object) {
+            json_t *key = json_string(json_object_iter_key(member));
+            write_on_one_line(out, key);
+            json_decref(key);
+            write_bytes(": ", 2, out);
+        }
+        write_value(out, is_object ? json_object_iter_value(member) : json_array_get(value, i), level + 1);
+    }
+    start_line(out, level);
+    write_bytes(is_object ? "}" : "]", 1, out);
+}
+
+char *model_document_text(const json_t *document, mrf_error *error) {
+    writer out = {0};
+    write_value(&out, document, 0);
+    if (write_bytes("\n", sizeof "\n", &out) == 0)
+        return (char *)out.text.bytes;
+    buffer_free(&out.text);
+    (void)mrf_out_of_memory(error);
+    return NULL;
+}

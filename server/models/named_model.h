@@ -1,0 +1,40 @@
+/* A model with its name and document, shared by reference counting. */
+#ifndef SERVER_MODELS_NAMED_MODEL_H
+#define SERVER_MODELS_NAMED_MODEL_H
+
+#include "core/base/context.h"
+#include "core/model.h"
+
+#include <jansson.h>
+
+#define MODEL_NAME_BYTES 65
+#define MODEL_FILE_LIMIT ((size_t)64 << 20)
+
+typedef enum { MODEL_SHIPPED, MODEL_FROM_FILE, MODEL_ADDED } model_origin;
+
+typedef struct {
+    char name[MODEL_NAME_BYTES];
+    model_origin origin;
+    mrf_model model;
+    const char *description; /* empty if it has none */
+    const char *text;        /* its JSON document */
+    size_t text_bytes;
+} named_model;
+
+/* Validates a document. `lasting_text` is NULL, or its text, which is then not copied. */
+const named_model *named_model_new(const char *name, model_origin origin, const json_t *document,
+                                   const char *lasting_text, mrf_error *error);
+
+/* Reads a JSON or `.foe` file, and names the model after it. An error starts with the path. */
+const named_model *named_model_load(const char *path, const mrf_context *context, mrf_error *error);
+
+/* One more reference. */
+const named_model *named_model_retain(const named_model *model);
+
+/* Accepts NULL. */
+void named_model_release(const named_model *model);
+
+/* A file's name without its folder and extension, cut to `size`. */
+void model_name_of_path(const char *path, char *name, size_t size);
+
+#endif
