@@ -8,9 +8,10 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-extern const command health_command;
+extern const command serve_command, health_command;
 
 static const command *const commands[] = {
+    &serve_command,
     &health_command,
 };
 

@@ -10,6 +10,7 @@ typedef struct {
     work_pool *pool;
     struct model_registry *models;
     struct http_server *http;
+    atomic_llong pixels; /* restored so far, for /metrics */
 } service;
 
 #endif

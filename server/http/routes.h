@@ -23,6 +23,7 @@ extern const size_t route_count;
 
 typedef struct {
     const route *route; /* NULL if none takes this method and path */
+    size_t index;       /* in the table; route_count for none */
     char argument[128];
     char allowed[48]; /* the methods that the path takes, as the Allow header lists them */
 } route_match;

@@ -8,7 +8,7 @@
 
 /* Against a busy short flow, a background flow gets 1/17 of the time. */
 static const double charge_rates[WORK_TIERS] = {1, 4, 16};
-static const double demotion_seconds[WORK_TIERS] = {0.2, 10, INFINITY};
+static const double most_short_seconds = 0.2, most_large_seconds = 10;
 /* The most that a flow can save up by being idle. */
 static const double credit = 1;
 static const double turn_seconds = 0.05;
@@ -74,6 +74,12 @@ void demote(ticket *work, work_tier tier) {
         work->tier = tier;
 }
 
+static work_tier tier_for(double seconds) {
+    return seconds < most_short_seconds   ? WORK_SHORT
+           : seconds < most_large_seconds ? WORK_LARGE
+                                          : WORK_BACKGROUND;
+}
+
 void charge(ticket *work, seat *used) {
     work_pool *pool = work->pool;
     const double now = clock_seconds(), seconds = now - used->charged_until;
@@ -87,8 +93,7 @@ void charge(ticket *work, seat *used) {
     pool->highest_charge = fmax(pool->highest_charge, total);
 
     work->used_seconds += seconds;
-    if (work->used_seconds > demotion_seconds[work->tier])
-        demote(work, work->tier + 1);
+    demote(work, tier_for(work->used_seconds));
     work_item *item = work->item;
     if (item->max_seconds > 0 && work->used_seconds > item->max_seconds && !item->is_cancelled) {
         item->ran_too_long = true;
@@ -112,4 +117,13 @@ bool should_give_way(ticket *work) {
         return false;
     go_to_back(work);
     return true;
+}
+
+void work_expect_seconds(work_item *item, double seconds) {
+    ticket *work = item->ticket;
+    pthread_mutex_lock(&work->pool->lock);
+    demote(work, tier_for(seconds));
+    if (work->tier != WORK_SHORT)
+        pause_driver(work, TICKET_WAITING);
+    pthread_mutex_unlock(&work->pool->lock);
 }

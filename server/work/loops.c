@@ -127,6 +127,7 @@ static void report_progress(void *owner, double fraction) {
 
 mrf_context context_of(ticket *work) {
     return (mrf_context){.isa = work->pool->options.isa,
+                         .threads = work->pool->options.workers,
                          .owner = work,
                          .run = run_loop,
                          .is_cancelled = is_cancelled,

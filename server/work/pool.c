@@ -59,14 +59,6 @@ static bool has_room(const work_pool *pool, const account *owner, mrf_error *err
                     pool->options.max_queue);
 }
 
-bool pool_has_room(work_pool *pool, const char *owner, mrf_error *error) {
-    pthread_mutex_lock(&pool->lock);
-    const account *known = account_of(pool, owner);
-    const bool room = known ? has_room(pool, known, error) : mrf_out_of_memory(error);
-    pthread_mutex_unlock(&pool->lock);
-    return room;
-}
-
 static ticket *admit(work_pool *pool, work_item *item, bool is_guest, mrf_error *error) {
     account *owner = account_of(pool, item->owner);
     if (owner && !item->is_patient && !has_room(pool, owner, error))

@@ -2,7 +2,7 @@
  * here. At most `workers` threads compute at any moment: one piece of work uses all that are idle, and
  * many share them, fairly between owners, with long work giving way to short.
  *
- * Work may be paused inside mrf_parallel, mrf_progress and work_claim_memory. Hold no lock across these. */
+ * Work may be paused inside mrf_parallel, mrf_progress and the work_ functions. Hold no lock across these. */
 #ifndef SERVER_WORK_POOL_H
 #define SERVER_WORK_POOL_H
 
@@ -56,9 +56,6 @@ void pool_destroy(work_pool *pool);
 /* Queues an item for one of the pool's threads. Fails with MRF_BUSY when its owner's queue is full. */
 bool pool_submit(work_pool *pool, work_item *item, mrf_error *error);
 
-/* Fails as pool_submit would now, so that a request can be refused before its upload is kept. */
-bool pool_has_room(work_pool *pool, const char *owner, mrf_error *error);
-
 /* Waits for the item's turn, and makes the calling thread one that computes until pool_leave. */
 bool pool_enter(work_pool *pool, work_item *item, mrf_context *context, mrf_error *error);
 void pool_leave(work_item *item);
@@ -70,6 +67,9 @@ void work_step_back(work_item *item);
 
 /* Asks an item to stop. Harmless before it is submitted and after it has finished. */
 void pool_cancel(work_pool *pool, work_item *item);
+
+/* Says, from inside the work, about how long it will compute. Long work then gives way from its start. */
+void work_expect_seconds(work_item *item, double seconds);
 
 /* Says, from inside the work and before it allocates, the most memory that it will need in all, and waits
  * until the budget has room. The claim replaces any earlier one, and ends with the work. Fails with

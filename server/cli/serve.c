@@ -1,0 +1,62 @@
+/* `mrfd serve`: opens the daemon's parts, waits for a signal, and closes them in order. */
+#include "server/cli/command.h"
+#include "server/http/server.h"
+#include "server/support/clock.h"
+#include "server/support/log.h"
+
+#include <signal.h>
+
+static bool open_service(service *parts, mrf_error *error) {
+    const settings *chosen = parts->settings;
+    const pool_options options = settings_pool_options(chosen);
+    if (!chosen->data_dir)
+        return mrf_fail(error, MRF_INVALID, "there is no home folder to keep data in; set data_dir");
+    return (parts->http = http_server_create(parts, error)) && (parts->pool = pool_create(&options, error)) &&
+           http_server_start(parts->http, error);
+}
+
+static void close_service(service *parts) {
+    http_server_stop(parts->http);
+    pool_destroy(parts->pool);
+    http_server_free(parts->http);
+}
+
+static bool signal_comes(const sigset_t *signals, long milliseconds) {
+    return sigtimedwait(signals, NULL, &(struct timespec){.tv_nsec = milliseconds * 1000000}) > 0;
+}
+
+/* Work under way has the grace time to finish. A second signal cuts it short. */
+static void drain(service *parts, const sigset_t *signals) {
+    const double deadline = clock_seconds() + parts->settings->grace_seconds;
+    http_server_drain(parts->http);
+    log_event("stopping", NULL);
+    while (!http_server_is_idle(parts->http) && clock_seconds() < deadline && !signal_comes(signals, 10))
+        continue;
+}
+
+static bool serve(invocation *call, mrf_error *error) {
+    /* Blocked before any thread starts, so that only the waits below receive them. */
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+
+    service parts = {.settings = &call->settings};
+    const bool is_open = open_service(&parts, error);
+    if (is_open) {
+        while (!signal_comes(&signals, 500))
+            pool_tidy(parts.pool);
+        drain(&parts, &signals);
+    }
+    close_service(&parts);
+    return is_open;
+}
+
+const command serve_command = {
+    .name = "serve",
+    .usage = "[SETTING...]",
+    .summary = "Serves the HTTP API and the web page until SIGTERM or Ctrl-C.",
+    .run = serve,
+};

@@ -1,0 +1,45 @@
+#include "server/http/routes.h"
+
+#include "core/base/numbers.h"
+
+#include <string.h>
+
+const route routes[] = {
+    {"GET", "/health", FOR_ANYONE, BODY_NONE, HTTP_INLINE, route_health},
+    {"GET", "/ready", FOR_ANYONE, BODY_NONE, HTTP_INLINE, route_ready},
+    {"GET", "/metrics", FOR_KEYS, BODY_NONE, HTTP_BLOCKING, route_metrics},
+};
+
+const size_t route_count = MRF_COUNT(routes);
+
+/* Gives the path's piece that stands where the pattern has braces. */
+static bool path_matches(const char *pattern, const char *path, const char **piece, size_t *length) {
+    const size_t before = strcspn(pattern, "{");
+    if (!pattern[before])
+        return strcmp(pattern, path) == 0;
+    if (strncmp(pattern, path, before) != 0)
+        return false;
+    *piece = path + before;
+    *length = strcspn(*piece, "/");
+    return *length > 0 && strcmp(strchr(pattern, '}') + 1, *piece + *length) == 0;
+}
+
+void route_find(const char *method, const char *path, route_match *match) {
+    *match = (route_match){.index = route_count};
+    if (strcmp(method, "HEAD") == 0)
+        method = "GET";
+    for (size_t i = 0; i < route_count && !match->route; i++) {
+        const char *piece = "";
+        size_t length = 0;
+        if (!path_matches(routes[i].path, path, &piece, &length))
+            continue;
+        const size_t used = strlen(match->allowed);
+        snprintf(match->allowed + used, sizeof match->allowed - used, "%s%s", used ? ", " : "",
+                 routes[i].method);
+        if (strcmp(routes[i].method, method) == 0) {
+            match->route = &routes[i];
+            match->index = i;
+            snprintf(match->argument, sizeof match->argument, "%.*s", (int)length, piece);
+        }
+    }
+}
