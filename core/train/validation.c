@@ -26,7 +26,7 @@ bool mrf_validate(const mrf_model *model, const mrf_training_picture *pictures, 
         const mrf_sink sink = mrf_array_sink(result, side, side, example.channels);
         const mrf_problem problem = {mrf_array_source(example.noisy, side, side, example.channels),
                                      example.noise, .image = &sink};
-        ok = mrf_solve(&(mrf_solver){.model = model}, &problem, &silent, NULL, error);
+        ok = mrf_solve(&(mrf_solve_options){.model = model}, &problem, &silent, NULL, error);
         const size_t samples = (size_t)side * side * example.channels;
         scores->noisy += mrf_psnr(example.clean, example.noisy, samples) / (double)count;
         scores->denoised += ok ? mrf_psnr(example.clean, result, samples) / (double)count : 0;

@@ -3,7 +3,6 @@
 #include "core/base/numbers.h"
 #include "core/restore/solve.h"
 
-#include <float.h>
 #include <limits.h>
 
 const char *const restore_output_names[] = {"image", "residual", "weights", "uncertainty", "sample", NULL};
@@ -17,7 +16,7 @@ static const field parameters[] = {
      .help = "the model; by default quality, or gsm-3x3 for mmse and inpainting"},
     {PARAMETER(method, FIELD_CHOICE), CHOICES("map", "mmse"),
      .help = "the posterior's mode or its mean; by default mmse for the gsm- models, else map"},
-    {PARAMETER(sigma, FIELD_NUMBER), .high = FLT_MAX, .unset_word = "auto",
+    {PARAMETER(sigma, FIELD_NUMBER), .high = 1e300, .unset_word = "auto",
      .help = "the standard deviation of white noise, in the file's own sample values; by default it is "
              "measured, or 0 for inpainting"},
     {PARAMETER(strength, FIELD_NUMBER), .initial = "1", .high = 10,
@@ -26,16 +25,16 @@ static const field parameters[] = {
      .help = "scales the colour part of the noise level that is removed"},
     {PARAMETER(channels, FIELD_CHOICE), CHOICES("joint", "independent"), .initial = "joint",
      .help = "whether red, green and blue are denoised together or apart"},
-    {PARAMETER(lambda, FIELD_NUMBER), .low = 0.001, .high = 100,
+    {PARAMETER(lambda, FIELD_NUMBER), .low = 0.001, .high = MRF_MAX_LAMBDA,
      .help = "the prior's weight in MAP; by default the model's own"},
-    {PARAMETER(steps, FIELD_INT), .low = 1, .high = 1000,
+    {PARAMETER(steps, FIELD_INT), .low = 1, .high = MRF_MAX_STEPS,
      .help = "the number of reweighting steps in MAP; by default the model's own"},
     {PARAMETER(solver, FIELD_CHOICE), CHOICES("auto", "cholesky"), .initial = "auto",
      .help = "cholesky solves the whole image exactly, and slowly"},
     {PARAMETER(seed, FIELD_INT), .high = INT_MAX, .help = "the seed of the sampler in mmse"},
-    {PARAMETER(chains, FIELD_INT), .low = 2, .high = 16,
+    {PARAMETER(chains, FIELD_INT), .low = 1, .high = MRF_MAX_CHAINS,
      .help = "the number of chains in mmse; by default 4"},
-    {PARAMETER(max_samples, FIELD_INT), .low = 1, .high = 100000,
+    {PARAMETER(max_samples, FIELD_INT), .low = 1, .high = MRF_MAX_SAMPLES,
      .help = "the most samples that mmse averages; by default it runs until the chains agree"},
     {PARAMETER(output, FIELD_CHOICE), .choices = restore_output_names, .initial = "image",
      .help = "the result, what was removed, the edge map, the posterior standard deviation or one draw"},

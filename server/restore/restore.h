@@ -23,6 +23,7 @@ typedef struct {
     size_t mask_size;
     picture_limits limits;
     mrf_structure_cache *structures; /* the process's one cache for solver=cholesky; may be NULL */
+    int workers;                     /* the threads that may work on it at once */
     bool keeps_other_views;          /* for a job: MMSE also encodes the image, uncertainty and sample */
 } restore_request;
 

@@ -125,9 +125,14 @@ static bool parse(const field_table *table, const field *entry, void *record, co
                   mrf_error *error) {
     static const char *const truths[] = {"false", "true", "0", "1", "no", "yes", "off", "on", NULL};
     unset(entry, record, true);
-    if (!text || (entry->unset_word && strcasecmp(text, entry->unset_word) == 0))
+    if (!text)
         return true;
     void *value = member(entry, record);
+    if (entry->unset_word && strcasecmp(text, entry->unset_word) == 0) {
+        if (entry->type == FIELD_NUMBER)
+            *(double *)value = -NAN;
+        return true;
+    }
     bool understood = false;
     switch (entry->type) {
     case FIELD_BOOL:
@@ -250,6 +255,8 @@ static json_t *value_of(const field *entry, const void *record) {
     case FIELD_SIZE:
         return *(const int64_t *)value == FIELD_UNSET ? json_null() : json_integer(*(const int64_t *)value);
     case FIELD_NUMBER:
+        if (field_is_unset_by_word(*(const double *)value))
+            return json_string(entry->unset_word);
         return isnan(*(const double *)value) ? json_null() : json_real(*(const double *)value);
     case FIELD_CHOICE:
         return *(const int *)value < 0 ? json_null() : json_string(entry->choices[*(const int *)value]);

@@ -6,6 +6,7 @@
 #include "core/base/error.h"
 
 #include <jansson.h>
+#include <math.h>
 #include <stddef.h>
 #include <stdio.h>
 
@@ -39,6 +40,11 @@ typedef struct {
     const field *fields;
     size_t count;
 } field_table;
+
+/* Whether a FIELD_NUMBER was given its `unset_word`, and not just left out. The sign of its NAN tells. */
+static inline bool field_is_unset_by_word(double number) {
+    return isnan(number) && signbit(number);
+}
 
 /* Gives every field its default. Call fields_free afterwards, also on failure. */
 bool fields_initialise(const field_table *table, void *record, mrf_error *error);

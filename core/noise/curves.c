@@ -1,0 +1,259 @@
+/* The deviation against brightness. Blocks are sorted into bins of brightness, the flattest in each give
+ * a point, and a smooth curve is laid along the lower edge of the points, since texture only adds. */
+#include "core/base/numbers.h"
+#include "core/base/order.h"
+#include "core/noise/fit.h"
+
+#include <math.h>
+#include <string.h>
+
+#define BINS 16 /* even in the square root of brightness */
+#define LEAST_VARIANCE 1e-8F
+
+typedef struct {
+    float count, brightness;
+    float fine, coarse; /* the variance that the finer and the coarser bands suggest */
+    float population;   /* of the whole bin */
+} point;
+
+typedef struct {
+    float values[BINS]; /* the logarithm of the variance, before clipping */
+    float errors[BINS]; /* the values' standard errors; infinite for an empty bin */
+    float places[BINS]; /* the logarithm of brightness */
+} log_curve;
+
+static int bin_of(float brightness) {
+    return (int)(sqrtf(mrf_clamp(brightness, 0, 255)) * (BINS / 16.0F));
+}
+
+static float place_of(float brightness) {
+    return logf(mrf_clamp(brightness, 0, 255) + T(20, 4));
+}
+
+/* The noise of one channel, by band, if all channels are alike. */
+static void channel_spectrum(const mrf_noise *noise, float bands[MRF_NOISE_BANDS]) {
+    for (int band = 0; band < MRF_NOISE_BANDS; band++) {
+        bands[band] = 0;
+        for (int axis = 0; axis < noise->channels; axis++)
+            bands[band] += noise->spectrum[axis][band] / (float)noise->channels;
+    }
+}
+
+/* Weights that turn a block's bands from `first` to `last` into the variance of all. */
+static void variance_weights(const float *bands, int first, int last, float weights[MRF_BAND_ROOM]) {
+    float sum = 0;
+    for (int band = first; band <= last; band++)
+        sum += mrf_band_sizes[band] * bands[band];
+    for (int band = 0; band < MRF_BAND_ROOM; band++)
+        weights[band] = band >= first && band <= last ? mrf_band_sizes[band] * mrf_band_mean(bands) / sum : 0;
+}
+
+static float texture_below(const mrf_block_view *view, int first_band) {
+    float texture = view->texture;
+    for (int band = first_band; band < MRF_NOISE_BANDS; band++)
+        texture -= view->textures[band];
+    return texture;
+}
+
+/* The texture that the flattest blocks of each bin stay within. */
+static void find_thresholds(mrf_noise_fit *fit, int channel, int first_band, point points[BINS],
+                            float thresholds[BINS]) {
+    size_t ends[BINS + 1] = {0};
+    for (size_t i = 0; i < fit->set.count; i++)
+        ends[bin_of(fit->set.blocks[i].mean[channel]) + 1]++;
+    for (int bin = 0; bin < BINS; bin++) {
+        points[bin] = (point){.population = (float)ends[bin + 1]};
+        ends[bin + 1] += ends[bin];
+    }
+    for (size_t i = 0; i < fit->set.count; i++)
+        fit->work[ends[bin_of(fit->set.blocks[i].mean[channel])]++] =
+            texture_below(&fit->views[i], first_band);
+    for (int bin = 0; bin < BINS; bin++) {
+        const float count = points[bin].population, rank = fminf(T(21, 0.08F) * count + T(22, 4), count / 2);
+        thresholds[bin] = count > 0 ? (float)mrf_order_statistic(fit->work + ends[bin] - (size_t)count,
+                                                                 (size_t)count, (size_t)rank)
+                                    : 0;
+    }
+}
+
+static void gather_points(mrf_noise_fit *fit, int channel, point points[BINS]) {
+    float bands[MRF_NOISE_BANDS], fine[MRF_BAND_ROOM], coarse[MRF_BAND_ROOM], thresholds[BINS];
+    channel_spectrum(&fit->result.noise, bands);
+    const int first_band = bands[2] > T(23, 4) * bands[4] ? 2 : 3;
+    variance_weights(bands, first_band, MRF_NOISE_BANDS - 1, fine);
+    variance_weights(bands, first_band - 2, first_band - 1, coarse);
+    find_thresholds(fit, channel, first_band, points, thresholds);
+    for (size_t i = 0; i < fit->set.count; i++) {
+        const mrf_block *block = &fit->set.blocks[i];
+        const int bin = bin_of(block->mean[channel]);
+        if (texture_below(&fit->views[i], first_band) > thresholds[bin])
+            continue;
+        points[bin].count++;
+        points[bin].brightness += block->mean[channel];
+        for (int band = 0; band < MRF_NOISE_BANDS; band++) {
+            points[bin].fine += fine[band] * block->products[channel][band];
+            points[bin].coarse += coarse[band] * block->products[channel][band];
+        }
+    }
+}
+
+/* Undoes clipping, discounts texture, and says how far each point can be trusted. */
+static log_curve weigh_points(const point points[BINS], const mrf_noise *noise) {
+    log_curve seen;
+    for (int bin = 0; bin < BINS; bin++) {
+        const point *at = &points[bin];
+        const float centre = 256 * powf(((float)bin + 0.5F) / BINS, 2);
+        const float brightness = at->count > 0 ? at->brightness / at->count : centre;
+        const float variance = fmaxf(at->fine / fmaxf(at->count, 1), LEAST_VARIANCE);
+        float kept = 1;
+        for (int i = 0; i < 6; i++)
+            kept = mrf_variance_kept(noise, brightness, sqrtf(variance / kept));
+        const float texture = at->fine > 0 ? fmaxf(logf(at->coarse / at->fine), 0) : 0;
+        seen.places[bin] = place_of(brightness);
+        seen.values[bin] = logf(variance / kept) - T(24, 0.15F) * texture;
+        const float doubt = T(25, 0.05F) + T(26, 0.5F) * texture + T(27, 0.1F) * (1 - kept) / kept;
+        seen.errors[bin] = at->fine > 0 ? sqrtf(T(28, 0.06F) / at->count + doubt * doubt) : INFINITY;
+    }
+    return seen;
+}
+
+/* A point far above the curve is probably texture. One far below is less often wrong. */
+static float weight_of(const log_curve *seen, int bin, float fitted) {
+    const float error = seen->errors[bin], residual = (seen->values[bin] - fitted) / error;
+    return 1 / (error * error * (1 + residual * residual * (residual > 0 ? T(29, 0.3F) : T(30, 0.03F))));
+}
+
+static float fit_constant(const log_curve *seen, int channels, float *misfit) {
+    float level = 0;
+    for (int round = 0; round < 6; round++) {
+        float sum = 0, total = 1e-20F;
+        for (int i = 0; i < channels * BINS; i++) {
+            const log_curve *curve = &seen[i / BINS];
+            const float weight = weight_of(curve, i % BINS, round ? level : curve->values[i % BINS]);
+            sum += weight * curve->values[i % BINS];
+            total += weight;
+        }
+        level = sum / total;
+    }
+    float count = 1;
+    *misfit = 0;
+    for (int i = 0; i < channels * BINS; i++) {
+        const float residual = (seen[i / BINS].values[i % BINS] - level) / seen[i / BINS].errors[i % BINS];
+        *misfit += fminf(residual * residual, 16);
+        count += residual != 0;
+    }
+    *misfit /= count;
+    return level;
+}
+
+/* Adds weight · (Σ factors · values)², over three neighbouring bins, to what is minimised. */
+static void add_penalty(double matrix[BINS][BINS], int first, const float factors[3], float weight) {
+    for (int i = first; i < mrf_min(first + 3, BINS); i++)
+        for (int j = first; j < mrf_min(first + 3, BINS); j++)
+            matrix[i][j] += weight * factors[i - first] * factors[j - first];
+}
+
+/* Gaussian elimination, for a positive definite matrix with two diagonals on each side. */
+static void solve_banded(double matrix[BINS][BINS], double values[BINS]) {
+    for (int pivot = 0; pivot < BINS; pivot++)
+        for (int row = pivot + 1; row < mrf_min(pivot + 3, BINS); row++) {
+            const double factor = matrix[row][pivot] / matrix[pivot][pivot];
+            for (int column = pivot; column < mrf_min(pivot + 3, BINS); column++)
+                matrix[row][column] -= factor * matrix[pivot][column];
+            values[row] -= factor * values[pivot];
+        }
+    for (int row = BINS - 1; row >= 0; row--) {
+        for (int column = row + 1; column < mrf_min(row + 3, BINS); column++)
+            values[row] -= matrix[row][column] * values[column];
+        values[row] /= matrix[row][row];
+    }
+}
+
+/* A smoothing spline in the logarithms, where shot noise is a straight line. */
+static log_curve fit_spline(const log_curve *seen, float level) {
+    log_curve fitted = *seen;
+    for (int bin = 0; bin < BINS; bin++)
+        fitted.places[bin] += 0.01F * (float)bin;
+    for (int round = 0; round < 4; round++) {
+        double matrix[BINS][BINS] = {{0}}, values[BINS];
+        for (int bin = 0; bin < BINS; bin++) {
+            const float weight = weight_of(seen, bin, fitted.values[bin]);
+            matrix[bin][bin] += weight + 1e-3;
+            values[bin] = weight * seen->values[bin] + 1e-3 * level;
+            if (bin + 1 == BINS)
+                continue;
+            const float step = fitted.places[bin + 1] - fitted.places[bin];
+            add_penalty(matrix, bin, (float[]){-1, 1, 0}, T(31, 0.3F) / step);
+            if (bin + 2 == BINS)
+                continue;
+            const float next = fitted.places[bin + 2] - fitted.places[bin + 1];
+            add_penalty(matrix, bin, (float[]){1 / step, -1 / step - 1 / next, 1 / next},
+                        T(32, 2) / (step + next));
+        }
+        solve_banded(matrix, values);
+        for (int bin = 0; bin < BINS; bin++)
+            fitted.values[bin] = (float)values[bin];
+    }
+    memcpy(fitted.places, seen->places, sizeof fitted.places);
+    return fitted;
+}
+
+static float deviation_at(const log_curve *curve, float brightness) {
+    const float place = place_of(brightness);
+    int bin = 0;
+    while (bin + 2 < BINS && curve->places[bin + 1] < place)
+        bin++;
+    const float step = fmaxf(curve->places[bin + 1] - curve->places[bin], 1e-6F);
+    const float along = mrf_clamp((place - curve->places[bin]) / step, 0, 1);
+    return expf((curve->values[bin] + along * (curve->values[bin + 1] - curve->values[bin])) / 2);
+}
+
+/* The curve bends most between the first two knots, so the first is set to fit the middle of that stretch. */
+static void set_knots(const log_curve *curve, float knots[MRF_NOISE_KNOTS]) {
+    const float spacing = 255.0F / (MRF_NOISE_KNOTS - 1);
+    for (int knot = 1; knot < MRF_NOISE_KNOTS; knot++)
+        knots[knot] = deviation_at(curve, spacing * (float)knot);
+    const float black = deviation_at(curve, 0);
+    knots[0] = mrf_clamp((4 * deviation_at(curve, spacing / 4) - knots[1]) / 3, black / 2, 2 * black);
+}
+
+/* Photon counts pile up at zero too, but their noise dies away there, and their mean is true. */
+static bool dies_toward_black(const mrf_noise *noise) {
+    float at_limit = 0, above = 0;
+    for (int c = 0; c < noise->channels; c++) {
+        const float deviation = mrf_noise_deviation(noise, c, noise->clip_low);
+        at_limit += deviation;
+        above += mrf_noise_deviation(noise, c, noise->clip_low + 3 * deviation + 16);
+    }
+    return isfinite(noise->clip_low) && above > T(33, 1.25F) * at_limit;
+}
+
+static void fit_deviations(point points[3][BINS], mrf_measurement *result) {
+    mrf_noise *noise = &result->noise;
+    log_curve seen[3];
+    for (int c = 0; c < noise->channels; c++)
+        seen[c] = weigh_points(points[c], noise);
+    float misfit = 0;
+    const float level = fit_constant(seen, noise->channels, &misfit);
+    result->is_uniform = misfit < (result->is_white ? T(34, 2.2F) : T(35, 1));
+    for (int c = 0; c < noise->channels; c++) {
+        const log_curve curve = fit_spline(&seen[c], level);
+        set_knots(&curve, noise->deviation[c]);
+        for (int knot = 0; result->is_uniform && knot < MRF_NOISE_KNOTS; knot++)
+            noise->deviation[c][knot] = expf(level / 2);
+    }
+}
+
+void mrf_fit_curves(mrf_noise_fit *fit, mrf_limits piles) {
+    mrf_noise *noise = &fit->result.noise;
+    point points[3][BINS];
+    for (int c = 0; c < noise->channels; c++)
+        gather_points(fit, c, points[c]);
+    noise->clip_low = piles.low;
+    noise->clip_high = piles.high;
+    fit_deviations(points, &fit->result);
+    if (dies_toward_black(noise)) {
+        noise->clip_low = -INFINITY;
+        fit_deviations(points, &fit->result);
+    }
+}

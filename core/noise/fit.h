@@ -1,0 +1,50 @@
+/* The state that the two halves of the measurement share. Each refines its half of the description while
+ * the other is held.
+ *
+ * Both look for the flattest blocks, judged by coefficients other than those being measured. Choosing
+ * blocks by the measured ones would pick those where the noise happens to be weak. */
+#ifndef MRF_NOISE_FIT_H
+#define MRF_NOISE_FIT_H
+
+#include "core/noise/blocks.h"
+
+#ifdef TUNING
+float tune(int index, float value);
+#define T(index, value) tune(index, value)
+#else
+#define T(index, value) (value)
+#endif
+
+/* A block, seen through the current description. */
+typedef struct {
+    float energies[3][MRF_BAND_ROOM]; /* on each opponent axis, of the block divided by its deviations */
+    float textures[MRF_BAND_ROOM];    /* each band's part in its texture */
+    float texture;                    /* all of those, and some of its neighbours' */
+    bool is_saturated;                /* clipping has left little of the noise in some channel */
+} mrf_block_view;
+
+typedef struct {
+    mrf_block_set set;
+    mrf_block_view *views;
+    double *work; /* a number for each block */
+    mrf_measurement result;
+    /* How much more a band holds in fairly flat blocks than in the flattest: 1 for noise alone. */
+    float rise[3][MRF_NOISE_BANDS];
+} mrf_noise_fit;
+
+/* The share of a Gaussian's variance that is left after clipping, if its clipped mean is `mean`. */
+float mrf_variance_kept(const mrf_noise *noise, float mean, float deviation);
+
+/* Updates the views' energies after the deviations have changed. */
+void mrf_fit_divide_blocks(mrf_noise_fit *fit);
+
+/* Measures the spectrum, leaving the deviations as they are, so it need not have unit variance. */
+void mrf_fit_spectrum(mrf_noise_fit *fit);
+
+/* Makes the spectrum exactly level if texture can explain the rest, and says whether it did. */
+bool mrf_fit_try_white(mrf_noise_fit *fit);
+
+/* Measures the deviations against brightness, and decides `is_uniform` and the clipping. */
+void mrf_fit_curves(mrf_noise_fit *fit, mrf_limits piles);
+
+#endif

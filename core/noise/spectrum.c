@@ -1,0 +1,169 @@
+#include "core/base/numbers.h"
+#include "core/base/opponent.h"
+#include "core/base/order.h"
+#include "core/noise/fit.h"
+
+#include <math.h>
+
+#define TABLE_SIZE 256
+#define TINY 1e-6F
+
+/* 1 − exp(−0.905 d − 0.35 d²) is within 0.01 of the variance of a unit Gaussian that was clipped at a
+ * distance d from its clipped mean. */
+static float kept_beside_limit(float distance) {
+    return distance > 4 ? 1 : -expm1f(-fmaxf(distance, 0.01F) * (0.905F + 0.35F * fmaxf(distance, 0)));
+}
+
+float mrf_variance_kept(const mrf_noise *noise, float mean, float deviation) {
+    return kept_beside_limit((mean - noise->clip_low) / deviation) *
+           kept_beside_limit((noise->clip_high - mean) / deviation);
+}
+
+typedef struct {
+    float inverse_deviation[TABLE_SIZE]; /* of the noise as it is seen, by a block's mean */
+    bool is_saturated[TABLE_SIZE];
+} divisor_table;
+
+static void tabulate(const mrf_noise *noise, int channel, divisor_table *table) {
+    for (int level = 0; level < TABLE_SIZE; level++) {
+        const float deviation = mrf_noise_deviation(noise, channel, (float)level);
+        const float kept = mrf_variance_kept(noise, (float)level, deviation);
+        table->inverse_deviation[level] = 1 / (deviation * sqrtf(kept));
+        table->is_saturated[level] = kept < T(0, 0.5F);
+    }
+}
+
+/* The energies along the opponent axes, from the products of the channels. */
+static void turn_to_axes(const mrf_block *block, const float scales[3], mrf_block_view *restrict view) {
+    for (int axis = 0; axis < 3; axis++) {
+        const float r = mrf_opponent_axes[axis][0] * scales[0], g = mrf_opponent_axes[axis][1] * scales[1],
+                    b = mrf_opponent_axes[axis][2] * scales[2];
+        const float(*products)[MRF_BAND_ROOM] = block->products;
+        for (int band = 0; band < MRF_BAND_ROOM; band++)
+            view->energies[axis][band] =
+                r * r * products[0][band] + g * g * products[1][band] + b * b * products[2][band] +
+                2 * r * g * products[MRF_RED_GREEN][band] + 2 * r * b * products[MRF_RED_BLUE][band] +
+                2 * g * b * products[MRF_GREEN_BLUE][band];
+    }
+}
+
+void mrf_fit_divide_blocks(mrf_noise_fit *fit) {
+    divisor_table tables[3];
+    for (int c = 0; c < fit->set.channels; c++)
+        tabulate(&fit->result.noise, c, &tables[c]);
+    for (size_t i = 0; i < fit->set.count; i++) {
+        const mrf_block *block = &fit->set.blocks[i];
+        mrf_block_view *restrict view = &fit->views[i];
+        float scales[3] = {0};
+        view->is_saturated = false;
+        for (int c = 0; c < fit->set.channels; c++) {
+            const int level = (int)(mrf_clamp(block->mean[c], 0, TABLE_SIZE - 1) + 0.5F);
+            scales[c] = tables[c].inverse_deviation[level];
+            view->is_saturated |= tables[c].is_saturated[level];
+        }
+        if (fit->set.channels == 3)
+            turn_to_axes(block, scales, view);
+        else
+            for (int band = 0; band < MRF_BAND_ROOM; band++)
+                view->energies[0][band] = block->products[0][band] * scales[0] * scales[0];
+    }
+}
+
+/* Texture shows most in brightness, and in the coarse and middle bands. */
+static void rate_textures(mrf_noise_fit *fit) {
+    const float band_weights[MRF_NOISE_BANDS] = {T(1, 0.5F), T(2, 1),    T(3, 1.2F),
+                                                 T(4, 1),    T(5, 0.6F), T(6, 0.3F)};
+    const float neighbour_weight = T(8, 0.3F);
+    float weights[3][MRF_BAND_ROOM] = {{0}};
+    for (int axis = 0; axis < fit->set.channels; axis++)
+        for (int band = 0; band < MRF_NOISE_BANDS; band++)
+            weights[axis][band] =
+                (axis ? T(7, 0.25F) : 1) * band_weights[band] / fit->result.noise.spectrum[axis][band];
+    for (mrf_block_view *patch = fit->views; patch < fit->views + fit->set.count; patch += MRF_PATCH_BLOCKS) {
+        float own[MRF_PATCH_BLOCKS] = {0}, all = 0;
+        for (int i = 0; i < MRF_PATCH_BLOCKS; all += own[i++]) {
+            float textures[MRF_BAND_ROOM] = {0};
+            for (int axis = 0; axis < fit->set.channels; axis++)
+                for (int band = 0; band < MRF_BAND_ROOM; band++)
+                    textures[band] += weights[axis][band] * patch[i].energies[axis][band];
+            for (int band = 0; band < MRF_BAND_ROOM; band++)
+                own[i] += patch[i].textures[band] = textures[band];
+        }
+        for (int i = 0; i < MRF_PATCH_BLOCKS; i++)
+            patch[i].texture = own[i] + neighbour_weight * (all - own[i]);
+    }
+}
+
+typedef struct {
+    float most_texture, count;
+    float sums[3];
+} selection;
+
+static float texture_beside(const mrf_block_view *view, int band) {
+    return view->texture - view->textures[band];
+}
+
+/* The mean energies of one band in the flattest blocks, and in fairly flat ones. */
+static void measure_band(mrf_noise_fit *fit, int band, bool takes_saturated, float means[2][3]) {
+    const size_t stride = (fit->set.count / 512) | 1;
+    size_t count = 0;
+    for (size_t i = 0; i < fit->set.count; i += stride) {
+        fit->work[count] = texture_beside(&fit->views[i], band);
+        count += takes_saturated || !fit->views[i].is_saturated;
+    }
+    const double shares[2] = {T(9, 0.06F), T(10, 0.25F)};
+    selection chosen[2] = {{0}};
+    for (int s = 0; s < 2 && count; s++) {
+        const double rank =
+            fmin(shares[s] * (double)count + T(11, 12) * (1 + s) / stride, 0.5 * (double)count);
+        chosen[s].most_texture = (float)mrf_order_statistic(fit->work, count, (size_t)rank);
+    }
+    for (const mrf_block_view *view = fit->views; view < fit->views + fit->set.count; view++) {
+        const float texture = texture_beside(view, band);
+        if (texture > chosen[1].most_texture || (view->is_saturated && !takes_saturated))
+            continue;
+        for (int s = texture > chosen[0].most_texture; s < 2; s++) {
+            chosen[s].count++;
+            for (int axis = 0; axis < fit->set.channels; axis++)
+                chosen[s].sums[axis] += view->energies[axis][band];
+        }
+    }
+    for (int s = 0; s < 2; s++)
+        for (int axis = 0; axis < fit->set.channels; axis++)
+            means[s][axis] = fmaxf(chosen[s].sums[axis] / fmaxf(chosen[s].count, 1), TINY);
+}
+
+static bool is_mostly_saturated(const mrf_noise_fit *fit) {
+    size_t count = 0;
+    for (size_t i = 0; i < fit->set.count; i++)
+        count += !fit->views[i].is_saturated;
+    return count < 16 + fit->set.count / 8;
+}
+
+void mrf_fit_spectrum(mrf_noise_fit *fit) {
+    rate_textures(fit);
+    const bool takes_saturated = is_mostly_saturated(fit);
+    for (int band = 0; band < MRF_NOISE_BANDS; band++) {
+        float means[2][3] = {{0}};
+        measure_band(fit, band, takes_saturated, means);
+        for (int axis = 0; axis < fit->set.channels; axis++) {
+            fit->result.noise.spectrum[axis][band] = means[0][axis];
+            fit->rise[axis][band] = means[1][axis] / means[0][axis];
+        }
+    }
+}
+
+bool mrf_fit_try_white(mrf_noise_fit *fit) {
+    float(*spectrum)[MRF_NOISE_BANDS] = fit->result.noise.spectrum;
+    const int channels = fit->set.channels;
+    float level = 0;
+    for (int axis = 0; axis < channels; axis++)
+        level += (spectrum[axis][4] + spectrum[axis][5]) / (2.0F * (float)channels);
+    for (int axis = 0; axis < channels && !fit->set.is_folded; axis++)
+        if (spectrum[axis][3] > T(12, 1.4F) * level || spectrum[axis][3] < 0.7F * level)
+            return false;
+    for (int axis = 0; axis < channels; axis++)
+        for (int band = 0; band < MRF_NOISE_BANDS; band++)
+            spectrum[axis][band] = level;
+    return true;
+}

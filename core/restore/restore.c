@@ -1,0 +1,123 @@
+#include "core/restore/restore.h"
+
+#include "core/map/gaps.h"
+#include "core/restore/writer.h"
+
+#define NEGLIGIBLE_SIGMA 1e-3F
+#define EDGE_MAP_SIGMA 1.0F /* stands in when there is no noise for edges to stand out from */
+#define LEAST_CHROMA_STRENGTH 0.02F
+
+/* Scales the deviations, and the colour axes of the spectrum, which then has unit variance again. */
+static mrf_noise noise_to_remove(const mrf_part *part, const mrf_restore_options *options) {
+    mrf_noise noise = part->measurement.noise;
+    const float chroma = fmaxf(options->chroma_strength, LEAST_CHROMA_STRENGTH);
+    float variance = 1;
+    if (noise.channels == 3 && chroma != 1) {
+        const float luma_share = mrf_band_mean(noise.spectrum[0]) / 3;
+        variance = luma_share + chroma * chroma * fmaxf(1 - luma_share, 0);
+    }
+    for (int c = 0; c < noise.channels; c++) {
+        for (int knot = 0; knot < MRF_NOISE_KNOTS; knot++)
+            noise.deviation[c][knot] *= options->strength * sqrtf(variance);
+        for (int band = 0; band < MRF_NOISE_BANDS; band++)
+            noise.spectrum[c][band] *= (c ? chroma * chroma : 1) / variance;
+    }
+    return noise;
+}
+
+/* Without a mask no gap is to be filled, so a smooth guess there serves any model. */
+static bool solve_around_gaps(const mrf_solve_options *options, mrf_problem problem,
+                              const mrf_context *context, mrf_convergence *convergence, mrf_error *error) {
+    mrf_gap_filler *filler = mrf_gap_filler_new(&problem.observed, problem.missing, error);
+    if (!filler)
+        return false;
+    problem.observed = mrf_gap_filler_source(filler);
+    problem.missing = NULL;
+    const bool succeeded = mrf_solve(options, &problem, context, convergence, error);
+    mrf_gap_filler_free(filler);
+    return succeeded;
+}
+
+static void connect_writers(mrf_writer *writers, const bool *wants, mrf_problem *problem) {
+    const mrf_sink *sinks[MRF_VIEW_KINDS];
+    for (int kind = 0; kind < MRF_VIEW_KINDS; kind++)
+        sinks[kind] = wants[kind] ? &writers[kind].sink : NULL;
+    writers[MRF_VIEW_IMAGE].next = sinks[MRF_VIEW_RESIDUAL];
+    problem->image = sinks[wants[MRF_VIEW_IMAGE] ? MRF_VIEW_IMAGE : MRF_VIEW_RESIDUAL];
+    problem->weights = sinks[MRF_VIEW_WEIGHTS];
+    problem->uncertainty = sinks[MRF_VIEW_UNCERTAINTY];
+    problem->sample = sinks[MRF_VIEW_SAMPLE];
+}
+
+static bool restore_part(const mrf_part *part, bool inpaints, const mrf_restore_options *options,
+                         const mrf_context *context, mrf_restoration *restoration, mrf_error *error) {
+    if (inpaints && !part->has_known_pixels)
+        return mrf_fail(error, MRF_UNPROCESSABLE, "the mask leaves no pixel to go by; mark fewer of them");
+    const bool keeps_known = part->measurement.sigma * options->strength < NEGLIGIBLE_SIGMA;
+    mrf_writer writers[MRF_VIEW_KINDS];
+    for (int kind = 0; kind < MRF_VIEW_KINDS; kind++) {
+        if (!options->wants[kind])
+            continue;
+        const mrf_view *view = &restoration->views[kind];
+        if ((part->states || keeps_known) && !mrf_view_start_unchanged(view, part, context, error))
+            return false;
+        mrf_writer_open(&writers[kind], view, part, keeps_known);
+    }
+    const bool only_maps_edges = keeps_known && !inpaints;
+    if (!part->has_known_pixels || (only_maps_edges && !options->wants[MRF_VIEW_WEIGHTS]))
+        return true;
+
+    const mrf_noise noise = keeps_known
+                                ? mrf_noise_white(part->planes.channels, inpaints ? 0 : EDGE_MAP_SIGMA)
+                                : noise_to_remove(part, options);
+    mrf_problem problem = {mrf_planes_source(&part->planes), &noise, .missing = part->states};
+    connect_writers(writers,
+                    only_maps_edges ? (bool[MRF_VIEW_KINDS]){[MRF_VIEW_WEIGHTS] = true} : options->wants,
+                    &problem);
+    mrf_convergence convergence = {0};
+    if (!(part->states && !inpaints
+              ? solve_around_gaps(&options->solving, problem, context, &convergence, error)
+              : mrf_solve(&options->solving, &problem, context, &convergence, error)))
+        return false;
+    mrf_convergence *worst = &restoration->convergence;
+    worst->samples = convergence.samples > worst->samples ? convergence.samples : worst->samples;
+    worst->r_hat = fmax(worst->r_hat, convergence.r_hat);
+    worst->has_converged &= convergence.has_converged;
+    return true;
+}
+
+static double work_of(const mrf_part *part) {
+    return (double)mrf_pixel_count(part->planes.image) * part->planes.channels;
+}
+
+bool mrf_restore(const mrf_analysis *analysis, const mrf_restore_options *options, const mrf_context *context,
+                 mrf_restoration *restoration, mrf_error *error) {
+    *restoration = (mrf_restoration){.sigma = mrf_analysis_sigma(analysis) * options->strength};
+    if (options->solving.method == MRF_METHOD_MMSE)
+        restoration->convergence = (mrf_convergence){.r_hat = 1, .has_converged = true};
+    const mrf_part *const end = analysis->parts + analysis->part_count;
+    double work = 0, done = 0, largest_sigma = 0;
+    for (const mrf_part *part = analysis->parts; part < end; part++) {
+        work += work_of(part);
+        largest_sigma = fmax(largest_sigma, mrf_part_sigma(part) * options->strength);
+    }
+    for (int kind = 0; kind < MRF_VIEW_KINDS; kind++)
+        if (options->wants[kind] &&
+            !mrf_view_create(analysis, (mrf_view_kind)kind, options->format, largest_sigma, context,
+                             &restoration->views[kind], error))
+            return false;
+    for (const mrf_part *part = analysis->parts; part < end; done += work_of(part++)) {
+        const mrf_context step = mrf_context_part(context, done / work, (done + work_of(part)) / work);
+        const bool inpaints = analysis->input->mask && part->states;
+        if (!mrf_keep_going(context, error) ||
+            !restore_part(part, inpaints, options, &step, restoration, error))
+            return false;
+        mrf_progress(&step, 1);
+    }
+    return true;
+}
+
+void mrf_restoration_free(mrf_restoration *restoration) {
+    for (int kind = 0; kind < MRF_VIEW_KINDS; kind++)
+        mrf_view_free(&restoration->views[kind]);
+}

@@ -1,0 +1,28 @@
+/* Restores stored images of any type, with any channels and pages. Each part that the analysis found is
+ * solved straight from the input's samples into those of the views. */
+#ifndef MRF_RESTORE_RESTORE_H
+#define MRF_RESTORE_RESTORE_H
+
+#include "core/restore/solve.h"
+#include "core/restore/views.h"
+
+typedef struct {
+    mrf_solve_options solving;
+    float strength, chroma_strength; /* 1 removes the noise as it was measured or given */
+    bool wants[MRF_VIEW_KINDS];
+    mrf_view_format format;
+} mrf_restore_options;
+
+typedef struct {
+    mrf_view views[MRF_VIEW_KINDS]; /* zeroed unless wanted */
+    double sigma;                   /* the level removed, in the samples' units */
+    mrf_convergence convergence;    /* the worst of the parts */
+} mrf_restoration;
+
+/* Call mrf_restoration_free afterwards, also on failure. */
+bool mrf_restore(const mrf_analysis *analysis, const mrf_restore_options *options, const mrf_context *context,
+                 mrf_restoration *restoration, mrf_error *error);
+
+void mrf_restoration_free(mrf_restoration *restoration);
+
+#endif

@@ -1,0 +1,86 @@
+#include "core/restore/states.h"
+
+#include "core/base/memory.h"
+#include "core/base/numbers.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FAR_OUTSIDE 4096.0F /* sixteen times the scale */
+#define RUN 1024
+#define TASK_PIXELS 65536
+
+typedef struct {
+    mrf_source colour, alpha; /* either has no `read` if it need not be looked at */
+    const uint8_t *mask;
+    uint8_t *states;
+    int task_rows;
+    atomic_bool has_known, has_unknown;
+} search;
+
+static bool can_be_far_outside(const mrf_planes *planes) {
+    const mrf_range range = mrf_nominal_range(planes->image->type);
+    return mrf_is_float(planes->image->type) || (range.high - range.low) * planes->scale.gain >= FAR_OUTSIDE;
+}
+
+static void mark_run(search *job, int x, int y, int count) {
+    const size_t first = (size_t)y * job->colour.width + x;
+    uint8_t *states = job->states + first;
+    float levels[3 * RUN];
+    memset(states, MRF_PIXEL_KNOWN, (size_t)count);
+    if (job->colour.read) {
+        job->colour.read(&job->colour, x, y, count, levels);
+        for (int i = 0; i < count * job->colour.channels; i++)
+            if (fabsf(levels[i]) >= FAR_OUTSIDE)
+                states[i / job->colour.channels] = MRF_PIXEL_KEPT;
+    }
+    if (job->alpha.read) {
+        job->alpha.read(&job->alpha, x, y, count, levels);
+        for (int i = 0; i < count; i++)
+            states[i] = levels[i] == 0 ? MRF_PIXEL_KEPT : states[i];
+    }
+    for (int i = 0; job->mask && i < count; i++)
+        states[i] = job->mask[first + i] ? MRF_PIXEL_MASKED : states[i];
+    if (!job->has_known && memchr(states, MRF_PIXEL_KNOWN, (size_t)count))
+        job->has_known = true;
+    if (!job->has_unknown &&
+        (memchr(states, MRF_PIXEL_KEPT, (size_t)count) || memchr(states, MRF_PIXEL_MASKED, (size_t)count)))
+        job->has_unknown = true;
+}
+
+static void mark_rows(void *argument, size_t index, void *scratch) {
+    (void)scratch;
+    search *job = argument;
+    const int first = (int)index * job->task_rows;
+    for (int y = first; y < mrf_min(first + job->task_rows, job->colour.height); y++)
+        for (int x = 0; x < job->colour.width; x += RUN)
+            mark_run(job, x, y, mrf_min(RUN, job->colour.width - x));
+}
+
+bool mrf_find_states(mrf_part *part, const uint8_t *mask, const mrf_context *context, mrf_error *error) {
+    const mrf_image *page = part->planes.image;
+    mrf_planes colour = part->planes;
+    colour.stand_in = FAR_OUTSIDE;
+    const mrf_planes alpha = {page, page->channels - 1, 1, {0, 1}, context->isa, .stand_in = 1};
+    search job = {.colour = mrf_planes_source(&colour),
+                  .alpha = page->has_alpha ? mrf_planes_source(&alpha) : (mrf_source){0},
+                  .mask = mask,
+                  .task_rows = mrf_ceil_div(TASK_PIXELS, page->width)};
+    if (!can_be_far_outside(&colour))
+        job.colour.read = NULL;
+    part->has_known_pixels = true;
+    if (!job.colour.read && !job.alpha.read && !mask)
+        return true;
+
+    if (!(job.states = mrf_allocate(mrf_pixel_count(page), 1)))
+        return mrf_out_of_memory(error);
+    const mrf_loop loop = {(size_t)mrf_ceil_div(page->height, job.task_rows), 0, mark_rows, &job};
+    const bool succeeded = mrf_parallel(context, loop, error);
+    part->has_known_pixels = job.has_known;
+    if (job.has_unknown)
+        part->states = job.states;
+    else
+        free(job.states);
+    return succeeded;
+}

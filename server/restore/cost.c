@@ -1,0 +1,83 @@
+/* What a request will take, from the headers alone. */
+#include "core/base/numbers.h"
+#include "core/map/gaps.h"
+#include "core/prior/prior.h"
+#include "server/restore/plan.h"
+
+#define MEASURING_BYTES_A_PIXEL 20
+#define MOST_MEASURING_BYTES (3 << 20)
+
+/* Seconds of one core, for each sample. */
+#define CODEC_SECONDS 1e-8
+#define CASCADE_SECONDS 2e-7
+#define MAP_SECONDS_A_TAP 1.5e-10   /* in each step */
+#define MMSE_SECONDS_A_TAP 4e-7     /* until the chains agree */
+#define CHOLESKY_SECONDS_A_TAP 3e-8 /* in each step or sample */
+#define USUAL_SAMPLES 200
+
+static double solving_seconds(const mrf_solve_options *options) {
+    const mrf_prior *prior = options->model->prior;
+    if (!prior)
+        return CASCADE_SECONDS;
+    const double taps = mrf_prior_taps(prior);
+    if (options->method == MRF_METHOD_MAP)
+        return taps * (options->use_cholesky ? CHOLESKY_SECONDS_A_TAP : MAP_SECONDS_A_TAP) *
+               (options->steps ? options->steps : mrf_prior_tuning(prior, 25).steps);
+    const double samples =
+        mrf_min(options->max_samples ? options->max_samples : USUAL_SAMPLES, USUAL_SAMPLES);
+    return taps * samples *
+           (options->use_cholesky ? CHOLESKY_SECONDS_A_TAP : MMSE_SECONDS_A_TAP / USUAL_SAMPLES);
+}
+
+/* The first page stands for all, or a square of the pixels that the other pages could hold if they are
+ * larger. */
+static mrf_image largest_page(const picture_header *header) {
+    mrf_image page = header->first_page;
+    const int64_t first = (int64_t)mrf_pixel_count(&page);
+    if (header->pixels > first * header->page_count)
+        page.width = page.height = (int)ceil(sqrt((double)(header->pixels - first)));
+    return page;
+}
+
+static size_t view_bytes(const request_plan *plan) {
+    const mrf_view_format *format = &plan->options.format;
+    const size_t samples = plan->header.sample_bytes / mrf_sample_bytes(plan->header.first_page.type);
+    const size_t bytes =
+        format->changes_type ? samples * mrf_sample_bytes(format->type) : plan->header.sample_bytes;
+    size_t sum = 0;
+    for (int kind = 0; kind < MRF_VIEW_KINDS; kind++)
+        if (plan->options.wants[kind])
+            sum += bytes + picture_encoding_bytes(&plan->writing, plan->header.pixels, bytes);
+    return sum;
+}
+
+static size_t memory_bytes(const request_plan *plan) {
+    const restore_request *request = plan->request;
+    const picture_header *header = &plan->header;
+    const mrf_image page = largest_page(header);
+    const size_t parts = (size_t)header->page_count * page.channels;
+    const bool may_have_gaps = request->mask || page.has_alpha || mrf_sample_bytes(page.type) > 1;
+    size_t bytes = header->sample_bytes + header->working_bytes + parts * sizeof(mrf_part) +
+                   (size_t)fmin(MEASURING_BYTES_A_PIXEL * (double)header->pixels, MOST_MEASURING_BYTES);
+    if (may_have_gaps)
+        bytes += header->sample_bytes / mrf_sample_bytes(page.type);
+    if (request->kind == RESTORE_MEASURE)
+        return bytes + parts * 16384;
+    if (request->mask)
+        bytes += plan->mask_header.sample_bytes + plan->mask_header.working_bytes + mrf_pixel_count(&page);
+    else if (may_have_gaps)
+        bytes += mrf_gap_filler_bytes(page.width, page.height);
+    return bytes + view_bytes(plan) +
+           mrf_solve_bytes(&plan->options.solving, page.width, page.height, page.is_rgb ? 3 : 1,
+                           request->mask != NULL, mrf_max(request->workers, 1));
+}
+
+bool restore_plan(const restore_request *request, restore_cost *cost, mrf_error *error) {
+    request_plan plan;
+    if (!plan_request(request, &plan, error))
+        return false;
+    const double samples = (double)plan.header.pixels * mrf_colours(&plan.header.first_page);
+    const double solving = request->kind == RESTORE_MEASURE ? 0 : solving_seconds(&plan.options.solving);
+    *cost = (restore_cost){memory_bytes(&plan), plan.header.pixels, samples * (CODEC_SECONDS + solving)};
+    return true;
+}

@@ -1,0 +1,144 @@
+#include "server/restore/plan.h"
+
+#include "server/restore/mask.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const char *name_of(const restore_request *request) {
+    return restore_model_name(request->kind, request->parameters);
+}
+
+/* The first of the parameters that only MAP with a prior takes, if any was given. */
+static const char *map_parameter(const restore_parameters *given) {
+    return !isnan(given->lambda) ? "lambda" : given->steps != FIELD_UNSET ? "steps" : NULL;
+}
+
+static const char *mmse_parameter(const restore_parameters *given) {
+    return given->output == RESTORE_UNCERTAINTY ? "output=uncertainty"
+           : given->output == RESTORE_SAMPLE    ? "output=sample"
+           : given->chains != FIELD_UNSET       ? "chains"
+           : given->max_samples != FIELD_UNSET  ? "max_samples"
+                                                : NULL;
+}
+
+static bool check_cascade(const restore_request *request, mrf_error *error) {
+    const restore_parameters *given = request->parameters;
+    const char *for_sampler = request->kind == RESTORE_INPAINT   ? "inpainting"
+                              : given->method == MRF_METHOD_MMSE ? "method=mmse"
+                                                                 : mmse_parameter(given);
+    const char *for_map = given->solver == RESTORE_SOLVER_CHOLESKY ? "solver=cholesky" : map_parameter(given);
+    if (!for_sampler && !for_map)
+        return true;
+    return mrf_fail(
+        error, MRF_INVALID,
+        "the model '%.100s' is a cascade of learned steps, which has no %s; use a model that has, "
+        "such as %s",
+        name_of(request), for_sampler ? for_sampler : for_map, for_sampler ? "gsm-3x3" : "foe-5x5");
+}
+
+static bool check_method(const restore_parameters *given, mrf_method method, mrf_error *error) {
+    if (method == MRF_METHOD_MAP && mmse_parameter(given))
+        return mrf_fail(error, MRF_INVALID, "%s needs method=mmse, which works best with the model gsm-3x3",
+                        mmse_parameter(given));
+    const char *for_map = given->output == RESTORE_WEIGHTS ? "output=weights" : map_parameter(given);
+    if (method == MRF_METHOD_MMSE && for_map)
+        return mrf_fail(error, MRF_INVALID,
+                        "%s needs method=map; ask for that, or for a model such as foe-5x5", for_map);
+    return true;
+}
+
+static int or_zero(int value) {
+    return value == FIELD_UNSET ? 0 : value;
+}
+
+/* The two baselines whose potentials happen to be mixtures are still MAP models by default. */
+static mrf_method method_of(const restore_request *request) {
+    if (request->parameters->method != FIELD_UNSET)
+        return (mrf_method)request->parameters->method;
+    static const char *const baselines[] = {"laplacian", "generalized-laplacian", "marginal-fit"};
+    for (size_t i = 0; i < sizeof baselines / sizeof *baselines; i++)
+        if (strcmp(name_of(request), baselines[i]) == 0)
+            return MRF_METHOD_MAP;
+    return request->model->kind == MRF_KIND_GSM ? MRF_METHOD_MMSE : MRF_METHOD_MAP;
+}
+
+static bool plan_solving(const restore_request *request, mrf_restore_options *options, mrf_error *error) {
+    const restore_parameters *given = request->parameters;
+    options->solving = (mrf_solve_options){.model = request->model,
+                                           .method = method_of(request),
+                                           .use_cholesky = given->solver == RESTORE_SOLVER_CHOLESKY,
+                                           .structures = request->structures,
+                                           .lambda = isnan(given->lambda) ? 0 : (float)given->lambda,
+                                           .steps = or_zero(given->steps),
+                                           .seed = (uint64_t)or_zero(given->seed),
+                                           .chains = or_zero(given->chains),
+                                           .max_samples = or_zero(given->max_samples)};
+    options->strength = (float)given->strength;
+    options->chroma_strength = (float)given->chroma_strength;
+    options->wants[given->output] = true;
+    if (request->keeps_other_views && options->solving.method == MRF_METHOD_MMSE)
+        options->wants[MRF_VIEW_IMAGE] = options->wants[MRF_VIEW_UNCERTAINTY] =
+            options->wants[MRF_VIEW_SAMPLE] = true;
+    return request->model->kind == MRF_KIND_CASCADE ? check_cascade(request, error)
+                                                    : check_method(given, options->solving.method, error);
+}
+
+static bool plan_format(const restore_parameters *given, request_plan *plan, mrf_error *error) {
+    static const mrf_sample_type depths[] = {
+        [RESTORE_DEPTH_8] = MRF_U8, [RESTORE_DEPTH_16] = MRF_U16, [RESTORE_DEPTH_FLOAT] = MRF_F32};
+    const picture_format format = plan->reading.destination;
+    plan->writing = (picture_writing){format, or_zero(given->jpeg_quality), plan->header.is_lossless,
+                                      given->metadata == RESTORE_STRIP_METADATA};
+    if (given->preview) {
+        plan->options.format = (mrf_view_format){true, MRF_U8, true};
+        return true;
+    }
+    mrf_image page = plan->header.first_page;
+    const bool is_asked = given->depth != FIELD_UNSET;
+    const bool keeps_doubles = given->depth == RESTORE_DEPTH_FLOAT && page.type == MRF_F64;
+    page.type =
+        is_asked && !keeps_doubles ? depths[given->depth] : picture_format_nearest_type(format, page.type);
+    page.type = keeps_doubles ? MRF_F64 : page.type;
+    plan->options.format =
+        (mrf_view_format){is_asked || page.type != plan->header.first_page.type, page.type, false};
+    if (given->output == RESTORE_WEIGHTS && page.has_alpha) {
+        page.channels--;
+        page.has_alpha = false;
+    }
+    return picture_format_check(format, &page, plan->header.page_count, error);
+}
+
+static bool check_mask(const restore_request *request, request_plan *plan, mrf_error *error) {
+    if (request->kind != RESTORE_INPAINT)
+        return !request->mask ||
+               mrf_fail(error, MRF_INVALID, "a mask is for inpainting; send it to /v1/inpaint");
+    if (!request->mask)
+        return mrf_fail(error, MRF_INVALID,
+                        "inpainting needs a mask; send a multipart form with the files 'image' and 'mask'");
+    return mask_probe(request, &plan->header, &plan->mask_header, error);
+}
+
+static bool probe(const restore_request *request, request_plan *plan, mrf_error *error) {
+    const restore_parameters *given = request->parameters;
+    plan->reading.limits = request->limits;
+    if (!picture_recognise(request->file, request->file_size, &plan->reading.destination, error))
+        return false;
+    if (given->preview || given->format != FIELD_UNSET)
+        plan->reading.destination = given->preview ? PICTURE_PNG : (picture_format)given->format;
+    return picture_probe(request->file, request->file_size, &plan->reading, &plan->header, error) &&
+           check_mask(request, plan, error);
+}
+
+bool plan_request(const restore_request *request, request_plan *plan, mrf_error *error) {
+    const restore_parameters *given = request->parameters;
+    const bool is_left_out = isnan(given->sigma) && !field_is_unset_by_word(given->sigma);
+    *plan =
+        (request_plan){request, .sigma = request->kind == RESTORE_INPAINT && is_left_out ? 0 : given->sigma};
+    if (request->kind == RESTORE_MEASURE) {
+        plan->sigma = NAN;
+        return probe(request, plan, error);
+    }
+    return plan_solving(request, &plan->options, error) && probe(request, plan, error) &&
+           plan_format(given, plan, error);
+}
