@@ -19,7 +19,8 @@ FLAGS_avx512 := $(FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefe
 FLAGS_avx512bf16 := $(FLAGS_avx512) -mavx512bf16
 
 # The files that the program carries inside it: see server/support/embedded.h.
-EMBEDDED := $(sort $(filter-out %.recipe.json,$(wildcard models/*.json)))
+EMBEDDED := $(sort $(filter-out %.recipe.json,$(wildcard models/*.json)) $(wildcard server/web/*) \
+	server/http/openapi.json)
 
 SOURCES := $(sort $(shell find core server -name '*.c'))
 KERNELS := $(filter %_kernels.c,$(SOURCES))

@@ -5,6 +5,9 @@
 #include <string.h>
 
 const route routes[] = {
+    {"GET", "/", FOR_ANYONE, BODY_NONE, HTTP_INLINE, route_page},
+    {"GET", "/web/{file}", FOR_ANYONE, BODY_NONE, HTTP_INLINE, route_page_file},
+    {"GET", "/openapi.json", FOR_ANYONE, BODY_NONE, HTTP_INLINE, route_openapi},
     {"GET", "/health", FOR_ANYONE, BODY_NONE, HTTP_INLINE, route_health},
     {"GET", "/ready", FOR_ANYONE, BODY_NONE, HTTP_INLINE, route_ready},
     {"GET", "/metrics", FOR_KEYS, BODY_NONE, HTTP_BLOCKING, route_metrics},

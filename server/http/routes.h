@@ -30,6 +30,9 @@ typedef struct {
 
 void route_find(const char *method, const char *path, route_match *match);
 
+/* routes/web.c */
+http_step route_page, route_page_file, route_openapi;
+
 /* routes/status.c */
 http_step route_health, route_ready, route_metrics;
 
