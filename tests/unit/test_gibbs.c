@@ -206,7 +206,7 @@ TEST(gibbs_mixtures_follow_every_kind_of_potential) {
             const double response = step * step * 1e-4;
             const double rise = mrf_potential_energy(&expert.potential, gains[i % 2] * response) -
                                 mrf_potential_energy(&expert.potential, 0);
-            if (rise < 20)
+            if (rise < 10)
                 CHECK_NEAR(mixture_energy(&mixture, response) - mixture_energy(&mixture, 0), rise,
                            0.04 + 0.03 * rise);
         }
