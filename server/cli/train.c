@@ -1,7 +1,6 @@
 #include "core/base/numbers.h"
-#include "server/cli/command.h"
+#include "server/cli/model_argument.h"
 #include "server/models/model_json.h"
-#include "server/models/registry.h"
 #include "server/support/files.h"
 #include "server/support/json.h"
 #include "server/training/folder.h"
@@ -71,13 +70,7 @@ static bool save_checkpoint(void *owner, const void *bytes, size_t size, mrf_err
 static bool load_from(train_session *session, const invocation *call, const char *name, mrf_error *error) {
     if (!name)
         return true;
-    if (strchr(name, '/') || access(name, F_OK) == 0) {
-        session->from = named_model_load(name, &call->context, error);
-    } else {
-        model_registry *registry = model_registry_new(call->settings.models_dir, error);
-        session->from = registry ? model_registry_acquire(registry, name, error) : NULL;
-        model_registry_free(registry);
-    }
+    session->from = model_argument_open(call, name, error);
     if (!session->from)
         return false;
     if (json_object_set_new(session->recipe, "from", json_string(session->from->name)))

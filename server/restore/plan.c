@@ -84,6 +84,10 @@ static bool plan_solving(const restore_request *request, mrf_restore_options *op
                                                     : check_method(given, options->solving.method, error);
 }
 
+bool restore_check_model(const restore_request *request, mrf_error *error) {
+    return request->kind == RESTORE_MEASURE || plan_solving(request, &(mrf_restore_options){0}, error);
+}
+
 static bool plan_format(const restore_parameters *given, request_plan *plan, mrf_error *error) {
     static const mrf_sample_type depths[] = {
         [RESTORE_DEPTH_8] = MRF_U8, [RESTORE_DEPTH_16] = MRF_U16, [RESTORE_DEPTH_FLOAT] = MRF_F32};

@@ -33,6 +33,9 @@ typedef struct {
     double core_seconds; /* on a current core, to within a factor of about three */
 } restore_cost;
 
+/* Checks the parameters against the kind and the model alone, before any file is at hand. */
+bool restore_check_model(const restore_request *request, mrf_error *error);
+
 /* Checks the parameters against the kind, the model and the files' headers, and estimates the cost.
  * It takes microseconds a page. */
 bool restore_plan(const restore_request *request, restore_cost *cost, mrf_error *error);
