@@ -76,6 +76,14 @@ static void find_thresholds(mrf_noise_fit *fit, int channel, int first_band, poi
     }
 }
 
+/* The mean of (r − g)(r − b) for red, and so on. Noise that is independent between channels keeps its
+ * variance in it, and texture, which they share, cancels. */
+static float unshared(const mrf_block *block, int channel, int band) {
+    const float(*products)[MRF_BAND_ROOM] = block->products;
+    return products[channel][band] + 2 * products[MRF_GREEN_BLUE - channel][band] - products[MRF_RED_GREEN][band] -
+           products[MRF_RED_BLUE][band] - products[MRF_GREEN_BLUE][band];
+}
+
 static void gather_points(mrf_noise_fit *fit, int channel, point points[BINS]) {
     float bands[MRF_NOISE_BANDS], fine[MRF_BAND_ROOM], coarse[MRF_BAND_ROOM], thresholds[BINS];
     channel_spectrum(&fit->result.noise, bands);
@@ -83,6 +91,7 @@ static void gather_points(mrf_noise_fit *fit, int channel, point points[BINS]) {
     variance_weights(bands, first_band, MRF_NOISE_BANDS - 1, fine);
     variance_weights(bands, first_band - 2, first_band - 1, coarse);
     find_thresholds(fit, channel, first_band, points, thresholds);
+    const bool is_independent = fit->result.is_white && fit->set.channels == 3;
     for (size_t i = 0; i < fit->set.count; i++) {
         const mrf_block *block = &fit->set.blocks[i];
         const int bin = bin_of(block->mean[channel]);
@@ -91,14 +100,16 @@ static void gather_points(mrf_noise_fit *fit, int channel, point points[BINS]) {
         points[bin].count++;
         points[bin].brightness += block->mean[channel];
         for (int band = 0; band < MRF_NOISE_BANDS; band++) {
-            points[bin].fine += fine[band] * block->products[channel][band];
+            points[bin].fine += fine[band] * (is_independent ? unshared(block, channel, band) : block->products[channel][band]);
             points[bin].coarse += coarse[band] * block->products[channel][band];
         }
     }
 }
 
 /* Undoes clipping, discounts texture, and says how far each point can be trusted. */
-static log_curve weigh_points(const point points[BINS], const mrf_noise *noise) {
+static log_curve weigh_points(const point points[BINS], const mrf_measurement *result) {
+    const mrf_noise *noise = &result->noise;
+    const bool is_independent = result->is_white && noise->channels == 3;
     log_curve seen;
     for (int bin = 0; bin < BINS; bin++) {
         const point *at = &points[bin];
@@ -108,13 +119,27 @@ static log_curve weigh_points(const point points[BINS], const mrf_noise *noise) 
         float kept = 1;
         for (int i = 0; i < 6; i++)
             kept = mrf_variance_kept(noise, brightness, sqrtf(variance / kept));
-        const float texture = at->fine > 0 ? fmaxf(logf(at->coarse / at->fine), 0) : 0;
+        const float texture = at->fine > 0 ? fmaxf(logf(at->coarse / at->fine) + T(36, 0.1F), 0) * (is_independent ? T(37, 0.15F) : 1) : 0;
         seen.places[bin] = place_of(brightness);
-        seen.values[bin] = logf(variance / kept) - T(24, 0.15F) * texture;
+        seen.values[bin] = logf(variance / kept) - T(24, 0.3F) * texture;
         const float doubt = T(25, 0.05F) + T(26, 0.5F) * texture + T(27, 0.1F) * (1 - kept) / kept;
-        seen.errors[bin] = at->fine > 0 ? sqrtf(T(28, 0.06F) / at->count + doubt * doubt) : INFINITY;
+        seen.errors[bin] = at->fine > 0 ? sqrtf((is_independent ? T(38, 0.13F) : T(28, 0.06F)) / at->count + doubt * doubt) : INFINITY;
     }
     return seen;
+}
+
+/* No noise changes faster with brightness than shot noise, and a tone curve evens that out. What stands
+ * higher than its neighbours allow is texture. */
+static void limit_slopes(log_curve *seen, bool is_developed) {
+    const float rising = is_developed ? T(41, 0.6F) : T(42, 1.3F), falling = T(43, 0.8F);
+    const log_curve before = *seen;
+    for (int bin = 0; bin < BINS; bin++)
+        for (int other = 0; other < BINS; other++) {
+            const float distance = before.places[bin] - before.places[other];
+            const float most = before.values[other] + T(44, 1.5F) * before.errors[other] + T(45, 0.1F) +
+                               (distance > 0 ? rising * distance : -falling * distance);
+            seen->values[bin] = most < seen->values[bin] ? most : seen->values[bin];
+        }
 }
 
 /* A point far above the curve is probably texture. One far below is less often wrong. */
@@ -231,8 +256,10 @@ static bool dies_toward_black(const mrf_noise *noise) {
 static void fit_deviations(point points[3][BINS], mrf_measurement *result) {
     mrf_noise *noise = &result->noise;
     log_curve seen[3];
-    for (int c = 0; c < noise->channels; c++)
-        seen[c] = weigh_points(points[c], noise);
+    for (int c = 0; c < noise->channels; c++) {
+        seen[c] = weigh_points(points[c], result);
+        limit_slopes(&seen[c], noise->channels == 3 && !result->is_white);
+    }
     float misfit = 0;
     const float level = fit_constant(seen, noise->channels, &misfit);
     result->is_uniform = misfit < (result->is_white ? T(34, 2.2F) : T(35, 1));

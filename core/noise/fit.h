@@ -41,8 +41,8 @@ void mrf_fit_divide_blocks(mrf_noise_fit *fit);
 /* Measures the spectrum, leaving the deviations as they are, so it need not have unit variance. */
 void mrf_fit_spectrum(mrf_noise_fit *fit);
 
-/* Makes the spectrum exactly level if texture can explain the rest, and says whether it did. */
-bool mrf_fit_try_white(mrf_noise_fit *fit);
+/* Takes what texture is left out of the measured spectrum, and decides `is_white`. */
+void mrf_fit_discount_texture(mrf_noise_fit *fit);
 
 /* Measures the deviations against brightness, and decides `is_uniform` and the clipping. */
 void mrf_fit_curves(mrf_noise_fit *fit, mrf_limits piles);

@@ -47,7 +47,7 @@ static void refine_spectrum(mrf_noise_fit *fit) {
             fit->result.noise.spectrum[i / 6][i % 6] * powf(overall_deviation(fit), 2),
                                tune_raw[1][i / 6][i % 6] = fit->rise[i / 6][i % 6];
 #endif
-    fit->result.is_white = mrf_fit_try_white(fit);
+    mrf_fit_discount_texture(fit);
     normalise(&fit->result);
 }
 

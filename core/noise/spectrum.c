@@ -152,18 +152,3 @@ void mrf_fit_spectrum(mrf_noise_fit *fit) {
         }
     }
 }
-
-bool mrf_fit_try_white(mrf_noise_fit *fit) {
-    float(*spectrum)[MRF_NOISE_BANDS] = fit->result.noise.spectrum;
-    const int channels = fit->set.channels;
-    float level = 0;
-    for (int axis = 0; axis < channels; axis++)
-        level += (spectrum[axis][4] + spectrum[axis][5]) / (2.0F * (float)channels);
-    for (int axis = 0; axis < channels && !fit->set.is_folded; axis++)
-        if (spectrum[axis][3] > T(12, 1.4F) * level || spectrum[axis][3] < 0.7F * level)
-            return false;
-    for (int axis = 0; axis < channels; axis++)
-        for (int band = 0; band < MRF_NOISE_BANDS; band++)
-            spectrum[axis][band] = level;
-    return true;
-}
