@@ -80,8 +80,8 @@ static void find_thresholds(mrf_noise_fit *fit, int channel, int first_band, poi
  * variance in it, and texture, which they share, cancels. */
 static float unshared(const mrf_block *block, int channel, int band) {
     const float(*products)[MRF_BAND_ROOM] = block->products;
-    return products[channel][band] + 2 * products[MRF_GREEN_BLUE - channel][band] - products[MRF_RED_GREEN][band] -
-           products[MRF_RED_BLUE][band] - products[MRF_GREEN_BLUE][band];
+    return products[channel][band] + 2 * products[MRF_GREEN_BLUE - channel][band] -
+           products[MRF_RED_GREEN][band] - products[MRF_RED_BLUE][band] - products[MRF_GREEN_BLUE][band];
 }
 
 static void gather_points(mrf_noise_fit *fit, int channel, point points[BINS]) {
@@ -100,7 +100,8 @@ static void gather_points(mrf_noise_fit *fit, int channel, point points[BINS]) {
         points[bin].count++;
         points[bin].brightness += block->mean[channel];
         for (int band = 0; band < MRF_NOISE_BANDS; band++) {
-            points[bin].fine += fine[band] * (is_independent ? unshared(block, channel, band) : block->products[channel][band]);
+            points[bin].fine += fine[band] * (is_independent ? unshared(block, channel, band)
+                                                             : block->products[channel][band]);
             points[bin].coarse += coarse[band] * block->products[channel][band];
         }
     }
@@ -119,11 +120,15 @@ static log_curve weigh_points(const point points[BINS], const mrf_measurement *r
         float kept = 1;
         for (int i = 0; i < 6; i++)
             kept = mrf_variance_kept(noise, brightness, sqrtf(variance / kept));
-        const float texture = at->fine > 0 ? fmaxf(logf(at->coarse / at->fine) + T(36, 0.1F), 0) * (is_independent ? T(37, 0.15F) : 1) : 0;
+        const float texture = at->fine > 0 ? fmaxf(logf(at->coarse / at->fine) + T(36, 0.1F), 0) *
+                                                 (is_independent ? T(37, 0.15F) : 1)
+                                           : 0;
         seen.places[bin] = place_of(brightness);
         seen.values[bin] = logf(variance / kept) - T(24, 0.3F) * texture;
         const float doubt = T(25, 0.05F) + T(26, 0.5F) * texture + T(27, 0.1F) * (1 - kept) / kept;
-        seen.errors[bin] = at->fine > 0 ? sqrtf((is_independent ? T(38, 0.13F) : T(28, 0.06F)) / at->count + doubt * doubt) : INFINITY;
+        seen.errors[bin] =
+            at->fine > 0 ? sqrtf((is_independent ? T(38, 0.13F) : T(28, 0.06F)) / at->count + doubt * doubt)
+                         : INFINITY;
     }
     return seen;
 }

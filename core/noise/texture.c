@@ -9,7 +9,8 @@
 #define FINEST (MRF_NOISE_BANDS - 1)
 
 static float scene_band(int band) {
-    const float scene[MRF_NOISE_BANDS] = {T(50, 3), 1, T(51, 0.33F), T(52, 0.11F), T(53, 0.04F), T(54, 0.01F)};
+    const float scene[MRF_NOISE_BANDS] = {T(50, 3),     1,           T(51, 0.33F), T(52, 0.11F),
+                                          T(53, 0.04F), T(54, 0.01F)};
     return scene[band];
 }
 
@@ -39,7 +40,8 @@ static void level_off(mrf_noise *noise) {
     const float scene = fmaxf(luma[1] - step * luma[2], 0) / fmaxf(1 - step * scene_band(2), 0.1F);
     subtract_scene(luma, scene);
     luma[2] = fminf(luma[2], luma[3] * steepest_step(luma + 3, T(64, 0.9F), T(65, 4.5F)));
-    luma[1] = mrf_clamp(luma[1], T(66, 0.9F) * luma[2], luma[2] * steepest_step(luma + 2, T(67, 0.6F), T(68, 2)));
+    luma[1] =
+        mrf_clamp(luma[1], T(66, 0.9F) * luma[2], luma[2] * steepest_step(luma + 2, T(67, 0.6F), T(68, 2)));
     luma[0] = mrf_clamp(luma[0], T(66, 0.9F) * luma[1], luma[1] * steepest_step(luma + 1, T(69, 0.6F), 2));
     for (int axis = 1; axis < noise->channels; axis++) {
         float *chroma = noise->spectrum[axis];
@@ -73,14 +75,15 @@ static float white_level_in_grey(const mrf_noise_fit *fit, float chance) {
     const float fine = 0.5F * bands[4] + 0.5F * bands[5], coarse = fmaxf(bands[1] - bands[3], 0);
     const float tolerance = chance + (fit->result.is_uniform ? T(75, 0.2F) : T(76, 0.1F));
     const bool is_white = bands[3] < bands[5] * (1 + tolerance) + T(77, 0.4F) * coarse &&
-                          bands[4] < bands[5] * (1 + tolerance + T(79, 0.3F)) && bands[5] < bands[3] * (1.2F + chance);
+                          bands[4] < bands[5] * (1 + tolerance + T(79, 0.3F)) &&
+                          bands[5] < bands[3] * (1.2F + chance);
     return is_white ? fine - fminf(T(78, 0.05F) * coarse, 0.5F * fine) : 0;
 }
 
 void mrf_fit_discount_texture(mrf_noise_fit *fit) {
     mrf_noise *noise = &fit->result.noise;
     const float chance = T(80, 3) / sqrtf((float)fit->set.count);
-    const float level = fit->set.is_folded    ? noise->spectrum[0][FINEST]
+    const float level = fit->set.is_folded     ? noise->spectrum[0][FINEST]
                         : noise->channels == 3 ? white_level_in_colour(noise, chance)
                                                : white_level_in_grey(fit, chance);
     fit->result.is_white = level > 0;
