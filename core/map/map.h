@@ -41,4 +41,8 @@ size_t mrf_map_solve_bytes(const mrf_prior *prior, const mrf_map_options *option
  * levels from 2 to 75. It is for generative priors, whose gain is 1, and takes about a second. */
 bool mrf_map_tune(mrf_prior *prior, const mrf_context *context, mrf_error *error);
 
+/* The same on a clean grey picture of the caller's, at least 16 pixels a side. */
+bool mrf_map_tune_on(mrf_prior *prior, const float *clean, int width, int height, const mrf_context *context,
+                     mrf_error *error);
+
 #endif

@@ -23,14 +23,15 @@ static const float levels[] = {2, 5, 10, 25, 75};
 typedef struct {
     const mrf_bank *bank;
     const mrf_context *context;
-    float scene[SIDE * SIDE], noise[SIDE * SIDE];
+    const float *clean;
+    int width, height;
     mrf_tuning found[MRF_COUNT(levels)];
 } tuner;
 
 typedef struct {
     const tuner *shared;
     mrf_relaxation solver;
-    float *plane;
+    float *noisy, *plane;
     mrf_tuning best;
     double least_error;
 } search;
@@ -57,37 +58,47 @@ static void drop_leaf(float *scene, mrf_random *random) {
 }
 
 /* Overlapping discs with a density of r⁻³ have the statistics of photographs at all scales. */
-static void draw_scene(tuner *shared) {
+static void draw_scene(float *scene) {
     mrf_random random = mrf_random_stream(1, 0);
-    mrf_random_normals(&random, MRF_COUNT(shared->noise), shared->noise);
-    for (size_t i = 0; i < MRF_COUNT(shared->scene); i++)
-        shared->scene[i] = 120;
+    for (int i = 0; i < SIDE * SIDE; i++)
+        scene[i] = 120;
     for (int leaf = 0; leaf < LEAVES; leaf++)
-        drop_leaf(shared->scene, &random);
+        drop_leaf(scene, &random);
 }
 
 static void lay_out_search(search *state, mrf_arena *arena) {
+    const tuner *shared = state->shared;
     state->solver =
-        mrf_relaxation_lay_out(state->shared->bank, state->shared->context->isa, SIDE, SIDE, arena);
+        mrf_relaxation_lay_out(shared->bank, shared->context->isa, shared->width, shared->height, arena);
+    state->noisy = mrf_relaxation_take_plane(&state->solver, arena);
     state->plane = mrf_relaxation_take_plane(&state->solver, arena);
+}
+
+static void add_noise(const search *state, float sigma) {
+    const tuner *shared = state->shared;
+    mrf_random random = mrf_random_stream(1, 1);
+    mrf_relaxation_zero_plane(&state->solver, state->noisy);
+    for (size_t y = 0; y < (size_t)shared->height; y++)
+        for (int x = 0; x < shared->width; x++)
+            state->noisy[y * state->solver.stride + x] =
+                shared->clean[y * shared->width + x] + sigma * mrf_random_normal(&random);
 }
 
 /* Keeps a candidate whose squared error is below `share` of the best so far. */
 static bool try_tuning(search *state, mrf_tuning candidate, double share) {
-    _Static_assert(SIDE % MRF_ROW_STEP == 0, "the scene and the plane have the same rows");
     const tuner *shared = state->shared;
     if (candidate.lambda > MRF_MAX_LAMBDA || candidate.lambda < MRF_MIN_LAMBDA || candidate.blur < 0 ||
         candidate.blur > 1 || candidate.steps > MOST_STEPS)
         return false;
-    for (int i = 0; i < SIDE * SIDE; i++)
-        state->plane[i] = shared->scene[i] + candidate.sigma * shared->noise[i];
+    memcpy(state->plane, state->noisy, state->solver.plane_floats * sizeof(float));
     mrf_relaxation_tune(&state->solver, candidate, false);
     if (!mrf_relax(&state->solver, state->plane, shared->context, &(mrf_error){0}))
         return false;
     double squared_error = 0;
-    for (int y = MARGIN; y < SIDE - MARGIN; y++)
-        for (int i = y * SIDE + MARGIN; i < (y + 1) * SIDE - MARGIN; i++)
-            squared_error += pow(state->plane[i] - shared->scene[i], 2);
+    for (size_t y = MARGIN; y < (size_t)shared->height - MARGIN; y++)
+        for (int x = MARGIN; x < shared->width - MARGIN; x++)
+            squared_error +=
+                pow(state->plane[y * state->solver.stride + x] - shared->clean[y * shared->width + x], 2);
     if (!(squared_error < share * state->least_error))
         return false;
     state->best = candidate;
@@ -122,7 +133,7 @@ static void tune_level(void *argument, size_t index, void *scratch) {
         .least_error = INFINITY};
     lay_out_search(&state, &(mrf_arena){.base = scratch});
     mrf_relaxation_clear(&state.solver);
-    mrf_relaxation_zero_plane(&state.solver, state.plane);
+    add_noise(&state, levels[index]);
     try_tuning(&state, state.best, 1);
     adjust(&state, 2, 0.25F);
     adjust(&state, 1.4F, 0.25F);
@@ -131,12 +142,12 @@ static void tune_level(void *argument, size_t index, void *scratch) {
     shared->found[index] = state.best;
 }
 
-bool mrf_map_tune(mrf_prior *prior, const mrf_context *context, mrf_error *error) {
+bool mrf_map_tune_on(mrf_prior *prior, const float *clean, int width, int height, const mrf_context *context,
+                     mrf_error *error) {
     mrf_bank *bank = mrf_bank_new(prior, error);
     if (!bank)
         return false;
-    tuner shared = {.bank = bank, .context = context};
-    draw_scene(&shared);
+    tuner shared = {.bank = bank, .context = context, .clean = clean, .width = width, .height = height};
     mrf_arena measure = {0};
     lay_out_search(&(search){.shared = &shared}, &measure);
     const bool ok =
@@ -148,4 +159,10 @@ bool mrf_map_tune(mrf_prior *prior, const mrf_context *context, mrf_error *error
         memcpy(prior->tunings, shared.found, sizeof shared.found);
     }
     return ok;
+}
+
+bool mrf_map_tune(mrf_prior *prior, const mrf_context *context, mrf_error *error) {
+    float scene[SIDE * SIDE];
+    draw_scene(scene);
+    return mrf_map_tune_on(prior, scene, SIDE, SIDE, context, error);
 }
