@@ -8,7 +8,7 @@
 /* Chebyshev iterations are needed in proportion to the root of the condition number. */
 #define ITERATIONS_PER_ROOT 0.8F
 #define FEWEST_ITERATIONS 3
-#define MOST_ITERATIONS 16
+#define MOST_ITERATIONS 32
 
 float *mrf_relaxation_take_plane(const mrf_relaxation *solver, mrf_arena *arena) {
     return mrf_arena_take(arena, solver->plane_floats, sizeof(float));

@@ -16,6 +16,7 @@
 #define LARGEST_LEAF 40.0F
 #define FEWEST_STEPS 8
 #define MOST_STEPS 32
+#define LARGEST_LAMBDA 4 /* beyond it, stopping early would do the regularising */
 #define WORTHWHILE_GAIN 0.993 /* of the squared error, for twice the steps: 0.03 dB */
 
 static const float levels[] = {2, 5, 10, 25, 75};
@@ -42,10 +43,10 @@ static void drop_leaf(float *scene, mrf_random *random) {
         1 / sqrtf(mrf_random_uniform(random, powf(LARGEST_LEAF, -2), powf(SMALLEST_LEAF, -2)));
     const float centre_x = mrf_random_uniform(random, 0, SIDE),
                 centre_y = mrf_random_uniform(random, 0, SIDE);
-    const float contrast = mrf_random_log_uniform(random, 2, 60),
+    const float contrast = mrf_random_log_uniform(random, 5, 70),
                 grain = mrf_random_log_uniform(random, 0.3F, 8);
     const float beneath = scene[mrf_min((int)centre_y, SIDE - 1) * SIDE + mrf_min((int)centre_x, SIDE - 1)];
-    const float grey = 0.9F * beneath + 12 + contrast * mrf_random_normal(random);
+    const float grey = 0.7F * beneath + 36 + contrast * mrf_random_normal(random);
     const float slope = 0.3F * contrast / radius * mrf_random_normal(random);
     for (int y = 0; y < SIDE; y++)
         for (int x = 0; x < SIDE; x++) {
@@ -87,7 +88,7 @@ static void add_noise(const search *state, float sigma) {
 /* Keeps a candidate whose squared error is below `share` of the best so far. */
 static bool try_tuning(search *state, mrf_tuning candidate, double share) {
     const tuner *shared = state->shared;
-    if (candidate.lambda > MRF_MAX_LAMBDA || candidate.lambda < MRF_MIN_LAMBDA || candidate.blur < 0 ||
+    if (candidate.lambda > LARGEST_LAMBDA || candidate.lambda < MRF_MIN_LAMBDA || candidate.blur < 0 ||
         candidate.blur > 1 || candidate.steps > MOST_STEPS)
         return false;
     memcpy(state->plane, state->noisy, state->solver.plane_floats * sizeof(float));
@@ -129,7 +130,7 @@ static void tune_level(void *argument, size_t index, void *scratch) {
     tuner *shared = argument;
     search state = {
         .shared = shared,
-        .best = {.sigma = levels[index], .gain = 1, .lambda = 0.5F, .blur = 0.5F, .steps = FEWEST_STEPS},
+        .best = {.sigma = levels[index], .gain = 1, .lambda = 0.25F, .blur = 0.5F, .steps = FEWEST_STEPS},
         .least_error = INFINITY};
     lay_out_search(&state, &(mrf_arena){.base = scratch});
     mrf_relaxation_clear(&state.solver);
