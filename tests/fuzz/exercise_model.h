@@ -16,8 +16,10 @@ static inline void exercise_model(const mrf_model *model, size_t variant) {
     for (size_t i = 0; i < MRF_COUNT(pixels); i++)
         pixels[i] = (float)(i * 97 % 256);
     const mrf_noise noise = mrf_noise_white(channels, (float)(variant % 5 * 20));
-    const mrf_sink image = mrf_array_sink(result, WIDTH, HEIGHT, channels), weights = mrf_array_sink(view, WIDTH, HEIGHT, 1);
-    const mrf_problem problem = {mrf_array_source(pixels, WIDTH, HEIGHT, channels), &noise, .image = &image, .weights = &weights};
+    const mrf_sink image = mrf_array_sink(result, WIDTH, HEIGHT, channels),
+                   weights = mrf_array_sink(view, WIDTH, HEIGHT, 1);
+    const mrf_problem problem = {mrf_array_source(pixels, WIDTH, HEIGHT, channels), &noise, .image = &image,
+                                 .weights = &weights};
     const mrf_solve_options options = {.model = model, .steps = 2};
     mrf_error error;
     if (!mrf_solve(&options, &problem, &(mrf_context){.isa = mrf_isa_best()}, NULL, &error))

@@ -3,7 +3,7 @@
 #include "core/evaluate/quality.h"
 #include "core/map/map.h"
 #include "core/map/relaxation.h"
-#include "core/vml/start.h"
+#include "server/models/registry.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/prior_fixtures.h"
 
@@ -69,9 +69,13 @@ static double psnr_of(const mrf_prior *prior, const trial *given) {
 }
 
 static mrf_prior *derivatives(void) {
-    mrf_prior *prior = mrf_derivative_prior(&(mrf_error){0});
-    CHECK(prior);
-    prior->tunings[0].steps = prior->tunings[1].steps = 6;
+    mrf_error error;
+    model_registry *registry = model_registry_new(NULL, &error);
+    const named_model *rd = registry ? model_registry_acquire(registry, "rd", &error) : NULL;
+    mrf_prior *prior = rd ? mrf_prior_copy(rd->model.prior, &error) : NULL;
+    CHECK_OK(prior, error);
+    named_model_release(rd);
+    model_registry_free(registry);
     return prior;
 }
 

@@ -31,7 +31,8 @@ static json_t *document_of(const char *text) {
 TEST(models_survive_the_round_trip_bit_for_bit) {
     for (mrf_potential_kind kind = MRF_LORENTZIAN; kind <= MRF_GSM; kind++) {
         mrf_error error;
-        mrf_model model = {.kind = MRF_KIND_GSM, .prior = test_random_prior(kind, 5, MRF_MAX_FILTER_SIDE, 1)}, copy;
+        mrf_model model = {.kind = MRF_KIND_GSM, .prior = test_random_prior(kind, 5, MRF_MAX_FILTER_SIDE, 1)},
+                  copy;
         model.prior->tunings[model.prior->tuning_count++] = (mrf_tuning){3.3F, 1 / 3.0F, 0.7F, 0.1F, 9, 4};
         json_t *written = model_to_json(&model, &error);
         char *text = model_document_text(written, &error);
@@ -39,7 +40,8 @@ TEST(models_survive_the_round_trip_bit_for_bit) {
         json_t *read = model_document_parse(text, strlen(text), &(mrf_context){0}, &error);
         CHECK_OK(read && model_from_json(read, &copy, &error), error);
         CHECK(copy.kind == model.kind);
-        CHECK(memcmp((char *)copy.prior, (char *)model.prior, sizeof(mrf_prior) + 5 * sizeof(mrf_expert)) == 0);
+        CHECK(memcmp((char *)copy.prior, (char *)model.prior, sizeof(mrf_prior) + 5 * sizeof(mrf_expert)) ==
+              0);
         mrf_model_free(&copy);
         mrf_model_free(&model);
         json_decref(read);
@@ -60,15 +62,19 @@ TEST(models_errors_name_the_field) {
         {WITH_FIELDS("'tuning': {}"), "'tuning'"},
         {WITH_FIELDS("'tuning': [{'sigma': 5}]"), "tuning[0]: the field 'steps'"},
         {WITH_FIELDS("'tuning': [{'sigma': 5, 'steps': 1e9}]"), "'steps'"},
-        {WITH_FIELDS("'tuning': [{'sigma': 5, 'steps': 1}, {'sigma': 5, 'steps': 1}]"), "tuning[1]: the field 'sigma'"},
+        {WITH_FIELDS("'tuning': [{'sigma': 5, 'steps': 1}, {'sigma': 5, 'steps': 1}]"),
+         "tuning[1]: the field 'sigma'"},
         {WITH_EXPERT(""), "experts[1]: the field 'potential'"},
         {WITH_EXPERT("'potential': 'lorentzian', 'alpha': -1"), "'alpha'"},
         {WITH_EXPERT("'potential': 'lorentzian', 'alpha': 1, 'beta': null"), "'beta'"},
         {WITH_EXPERT("'potential': 'lorentzian', 'exponent': 1"), "'exponent'"},
         {WITH_EXPERT("'potential': 'laplacian', 'exponent': 3"), "'exponent'"},
-        {WITH_EXPERT("'potential': 'gsm', 'filter': [[1]], 'precisions': [0], 'proportions': [1]"), "'precisions'"},
-        {WITH_EXPERT("'potential': 'gsm', 'filter': [[1]], 'precisions': [1], 'proportions': [0]"), "'proportions'"},
-        {WITH_EXPERT("'potential': 'gsm', 'filter': [[1]], 'precisions': [1, 2], 'proportions': [1]"), "'proportions'"},
+        {WITH_EXPERT("'potential': 'gsm', 'filter': [[1]], 'precisions': [0], 'proportions': [1]"),
+         "'precisions'"},
+        {WITH_EXPERT("'potential': 'gsm', 'filter': [[1]], 'precisions': [1], 'proportions': [0]"),
+         "'proportions'"},
+        {WITH_EXPERT("'potential': 'gsm', 'filter': [[1]], 'precisions': [1, 2], 'proportions': [1]"),
+         "'proportions'"},
         {WITH_FILTER("[[1, 2], [3]]"), "'filter'"},
         {WITH_FILTER("[1, -1]"), "'filter'"},
         {WITH_FILTER("[[1e300]]"), "'filter'"},
@@ -85,7 +91,8 @@ TEST(models_errors_name_the_field) {
 }
 
 TEST(models_foe_files_place_taps_by_their_offsets) {
-    static const char text[] = "\xef\xbb\xbf" "2 1\r\n1 1 0 0\r\n-1 0 -1 0\r\n0.5\r\n1 2 3 -6\r\n";
+    static const char text[] = "\xef\xbb\xbf"
+                               "2 1\r\n1 1 0 0\r\n-1 0 -1 0\r\n0.5\r\n1 2 3 -6\r\n";
     mrf_error error;
     CHECK(is_foe_file(text, strlen(text)));
     mrf_prior *prior = foe_file_parse(text, strlen(text), &error);
@@ -118,7 +125,8 @@ TEST(models_foe_errors_name_the_cause) {
 TEST(models_outlive_their_replacement_and_their_registry) {
     mrf_error error;
     model_registry *registry = model_registry_new(NULL, &error);
-    json_t *first = document_of(WITH_FIELDS("'description': 'first'")), *second = document_of(WITH_FILTER("[[1]]"));
+    json_t *first = document_of(WITH_FIELDS("'description': 'first'")),
+           *second = document_of(WITH_FILTER("[[1]]"));
     CHECK_OK(registry && model_registry_put(registry, "mine", first, false, &error), error);
     const named_model *held = model_registry_acquire(registry, "mine", &error);
     CHECK(!model_registry_put(registry, "mine", second, false, &error) && error.status == MRF_CONFLICT);
