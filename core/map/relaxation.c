@@ -175,14 +175,16 @@ bool mrf_relax(const mrf_relaxation *solver, float *plane, const mrf_context *co
 
 void mrf_relaxation_view_weights(const mrf_relaxation *solver, const float *x, float *view) {
     const mrf_prior *prior = solver->bank->prior;
-    const double unit = (double)solver->strength * solver->tuning.gain * solver->tuning.gain;
+    double most = 1e-30;
+    for (const mrf_expert *expert = prior->experts; expert < prior->experts + prior->expert_count; expert++)
+        most += mrf_expert_power(expert) * mrf_potential_weight(&expert->potential, 0);
+    most *= (double)solver->strength * solver->tuning.gain * solver->tuning.gain;
     mrf_relaxation_zero_plane(solver, view);
     for (int y = 0; y < solver->height; y++) {
         mrf_relaxation_weigh(solver, x, y);
         for (int i = 0; i < prior->expert_count; i++) {
             const mrf_expert *expert = &prior->experts[i];
-            const double share =
-                255 / (prior->expert_count * unit * mrf_potential_weight(&expert->potential, 0));
+            const double share = 255 * mrf_expert_power(expert) / most;
             const float *weights = mrf_relaxation_weights(solver, y) + (size_t)i * solver->pitch;
             float *centres =
                 view + (size_t)(y + (expert->height - 1) / 2) * solver->stride + (expert->width - 1) / 2;

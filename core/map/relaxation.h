@@ -59,7 +59,7 @@ bool mrf_relax_exactly(const mrf_relaxation *solver, mrf_structure_cache *struct
                        const mrf_context *context, mrf_error *error);
 size_t mrf_relax_exactly_bytes(const mrf_prior *prior, int width, int height);
 
-/* The experts' mean weight around each pixel of x, from 0 to 255 for the most that they can have. */
+/* Σ ‖f‖²·w over the cliques centred on each pixel of x, scaled so that a flat picture has 255. */
 void mrf_relaxation_view_weights(const mrf_relaxation *solver, const float *x, float *view);
 
 /* The pieces, which learning retraces. */

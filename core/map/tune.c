@@ -16,7 +16,7 @@
 #define LARGEST_LEAF 40.0F
 #define FEWEST_STEPS 8
 #define MOST_STEPS 32
-#define LARGEST_LAMBDA 4 /* beyond it, stopping early would do the regularising */
+#define LARGEST_LAMBDA 4      /* beyond it, stopping early would do the regularising */
 #define WORTHWHILE_GAIN 0.993 /* of the squared error, for twice the steps: 0.03 dB */
 
 static const float levels[] = {2, 5, 10, 25, 75};

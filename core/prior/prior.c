@@ -63,6 +63,13 @@ mrf_tuning mrf_prior_tuning(const mrf_prior *prior, float sigma) {
     };
 }
 
+double mrf_expert_power(const mrf_expert *expert) {
+    double power = 0;
+    for (int t = 0; t < expert->width * expert->height; t++)
+        power += (double)expert->taps[t] * expert->taps[t];
+    return power;
+}
+
 double mrf_expert_response(const mrf_expert *expert, const float *clique, int stride) {
     double response = 0;
     for (int v = 0; v < expert->height; v++)

@@ -76,6 +76,9 @@ double mrf_potential_energy(const mrf_potential *potential, double response);
  * it at t = r. */
 double mrf_potential_weight(const mrf_potential *potential, double response);
 
+/* The sum of the squared taps. */
+double mrf_expert_power(const mrf_expert *expert);
+
 /* `clique` points at the clique's top left pixel, in a plane whose rows are `stride` apart. */
 double mrf_expert_response(const mrf_expert *expert, const float *clique, int stride);
 

@@ -10,12 +10,10 @@
 
 static void finish(mrf_prior *prior) {
     for (mrf_expert *expert = prior->experts; expert < prior->experts + prior->expert_count; expert++) {
-        float squares = 0;
-        for (int t = 0; t < expert->width * expert->height; t++)
-            squares += expert->taps[t] * expert->taps[t];
+        const float length = (float)sqrt(mrf_expert_power(expert));
         expert->potential = (mrf_potential){.kind = MRF_LORENTZIAN,
                                             .alpha = FIRST_TOTAL_ALPHA / (float)prior->expert_count,
-                                            .beta = FIRST_SHARPNESS / (MRF_REFERENCE_SIGMA * sqrtf(squares))};
+                                            .beta = FIRST_SHARPNESS / (MRF_REFERENCE_SIGMA * length)};
     }
     const float ends[] = {1, 100};
     for (; prior->tuning_count < 2; prior->tuning_count++) {

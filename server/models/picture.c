@@ -51,11 +51,8 @@ static void draw_filter(const mrf_image *picture, int left, int top, int zoom, c
 
 /* ρ above its least value, at `position` from −1 to 1 across the plot. */
 static double plotted_energy(const mrf_expert *expert, float gain, double position) {
-    double squares = 0;
-    for (int t = 0; t < expert->width * expert->height; t++)
-        squares += expert->taps[t] * expert->taps[t];
-    return mrf_potential_energy(&expert->potential, position * PLOTTED_RESPONSE * gain * sqrt(squares)) -
-           mrf_potential_energy(&expert->potential, 0);
+    const double response = position * PLOTTED_RESPONSE * gain * sqrt(mrf_expert_power(expert));
+    return mrf_potential_energy(&expert->potential, response) - mrf_potential_energy(&expert->potential, 0);
 }
 
 static void draw_potential(const mrf_image *picture, int left, int top, const mrf_expert *expert, float gain,
