@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-#define FIRST_SHARPNESS 1.0F /* β times the deviation of a filter's response to the noise */
-#define FIRST_TOTAL_ALPHA 8
+#define FIRST_SHARPNESS 2.0F /* β times the deviation of a filter's response to the noise */
+#define FIRST_TOTAL_ALPHA 2
 #define DISTURBANCE 0.2F
 
 static void finish(mrf_prior *prior) {
@@ -19,7 +19,7 @@ static void finish(mrf_prior *prior) {
     for (; prior->tuning_count < 2; prior->tuning_count++) {
         const float sigma = ends[prior->tuning_count];
         prior->tunings[prior->tuning_count] = (mrf_tuning){
-            .sigma = sigma, .gain = MRF_REFERENCE_SIGMA / sigma, .lambda = 1, .blur = 0.3F, .steps = 1};
+            .sigma = sigma, .gain = MRF_REFERENCE_SIGMA / sigma, .lambda = 1, .blur = 0.5F, .steps = 1};
     }
 }
 

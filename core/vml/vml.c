@@ -14,6 +14,13 @@
 #define COEFFICIENT_UNIT 0.25F
 #define LEVEL_UNIT 2.0F
 
+#define FAINTEST_SIGMA 0.1F
+
+/* Left alone, learning would find a prior that only works because the solver stops early. So one example in
+ * DEEP_PERIOD gets DEEP_FACTOR times the iterations, which stands for an exact solve. */
+#define DEEP_PERIOD 4
+#define DEEP_FACTOR 3
+
 /* λ and the gain need no constant term, since α and β are those. */
 enum { LAMBDA_1, LAMBDA_2, GAIN_1, GAIN_2, BLUR_0, BLUR_1, CURVE_TERMS };
 
@@ -40,12 +47,14 @@ static parts parts_of(const vml_learner *self, float *vector) {
     return (parts){vector, experts, experts + count, experts + 2 * count};
 }
 
-static float level_of(float sigma) {
-    return logf(sigma / MRF_REFERENCE_SIGMA) / LEVEL_UNIT;
+/* Beyond the levels that it was trained at, a correction stays as it is at the nearest. */
+static float level_of(const vml_learner *self, float sigma) {
+    return logf(mrf_clamp(sigma, self->options.sigma_low, self->options.sigma_high) / MRF_REFERENCE_SIGMA) /
+           LEVEL_UNIT;
 }
 
 static mrf_tuning tuning_at(const vml_learner *self, float sigma) {
-    const float *curves = parts_of(self, self->learner.parameters).curves, level = level_of(sigma);
+    const float *curves = parts_of(self, self->learner.parameters).curves, level = level_of(self, sigma);
     mrf_tuning tuning = mrf_prior_tuning(self->prior, sigma);
     const float blur = mrf_clamp(tuning.blur, 1e-3F, 1 - 1e-3F);
     tuning.lambda *= expf(level * (curves[LAMBDA_1] + level * curves[LAMBDA_2]));
@@ -56,9 +65,11 @@ static mrf_tuning tuning_at(const vml_learner *self, float sigma) {
     return tuning;
 }
 
-static mrf_unrolling plan_at(const vml_learner *self, float sigma) {
-    return (mrf_unrolling){self->bank, tuning_at(self, sigma), self->options.patch, self->taps > 0,
-                           self->options.isa};
+static mrf_unrolling plan_at(const vml_learner *self, float sigma, bool is_deep) {
+    mrf_unrolling plan = {self->bank, tuning_at(self, sigma), self->options.patch, self->taps > 0,
+                          self->options.isa};
+    plan.tuning.iterations *= is_deep ? DEEP_FACTOR : 1;
+    return plan;
 }
 
 /* The inner products of a filter with the basis, times `scale`. */
@@ -90,7 +101,9 @@ static void prepare(mrf_learner *learner) {
 static double gradient_of(const mrf_learner *learner, const mrf_example *example, float *vector,
                           void *scratch) {
     const vml_learner *self = (const vml_learner *)learner;
-    const mrf_unrolling plan = plan_at(self, fmaxf(example->sigma, exported_levels[0] / 10));
+    mrf_random random = example->random;
+    const mrf_unrolling plan =
+        plan_at(self, fmaxf(example->sigma, FAINTEST_SIGMA), mrf_random_below(&random, DEEP_PERIOD) == 0);
     mrf_prior_gradient found;
     const double loss = mrf_unroll(&plan, example, &found, scratch);
 
@@ -102,7 +115,7 @@ static double gradient_of(const mrf_learner *learner, const mrf_example *example
         project(self, found.taps + i * self->taps, COEFFICIENT_UNIT,
                 gradient.coefficients + i * self->basis_size);
     }
-    const float level = level_of(plan.tuning.sigma), blur = plan.tuning.blur;
+    const float level = level_of(self, plan.tuning.sigma), blur = plan.tuning.blur;
     gradient.curves[LAMBDA_1] = level * log_lambda;
     gradient.curves[LAMBDA_2] = level * level * log_lambda;
     gradient.curves[GAIN_1] = level * log_gain;
@@ -171,7 +184,7 @@ static bool set_up(vml_learner *self, mrf_error *error) {
         values.log_beta[i] = logf(expert->potential.beta);
         project(self, expert->taps, 1 / COEFFICIENT_UNIT, values.coefficients + i * self->basis_size);
     }
-    const mrf_unrolling plan = plan_at(self, MRF_REFERENCE_SIGMA);
+    const mrf_unrolling plan = plan_at(self, MRF_REFERENCE_SIGMA, true);
     self->learner.scratch_bytes = mrf_unrolling_bytes(&plan);
     return true;
 }

@@ -13,6 +13,7 @@ typedef struct {
     int steps, iterations;  /* of the solver, at least 1 */
     int patch;              /* the side of the examples */
     mrf_isa isa;
+    float sigma_low, sigma_high; /* of the examples' noise */
 } mrf_vml_options;
 
 /* Fails with MRF_INVALID for a start that cannot be learned. */

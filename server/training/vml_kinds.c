@@ -48,7 +48,9 @@ static mrf_learner *create(mrf_kind kind, mrf_prior *fresh, const vml_fields *op
         .iterations =
             choose(options->iterations, mrf_min(inherited.iterations, MOST_ITERATIONS), DEFAULT_ITERATIONS),
         .patch = setup->patch,
-        .isa = setup->isa};
+        .isa = setup->isa,
+        .sigma_low = setup->sigma_low,
+        .sigma_high = setup->sigma_high};
     mrf_learner *learner = chosen.start ? mrf_vml_learner_new(&chosen, error) : NULL;
     free(fresh);
     return learner;

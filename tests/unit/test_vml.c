@@ -16,7 +16,8 @@ static mrf_learner *new_learner(mrf_kind kind, int filters, int side, mrf_isa is
     mrf_prior *start =
         kind == MRF_KIND_RD ? mrf_derivative_prior(&error) : mrf_basis_prior(filters, side, 1, &error);
     CHECK_OK(start, error);
-    mrf_learner *learner = mrf_vml_learner_new(&(mrf_vml_options){kind, start, 3, 4, PATCH, isa}, &error);
+    mrf_learner *learner =
+        mrf_vml_learner_new(&(mrf_vml_options){kind, start, 3, 4, PATCH, isa, 2, 75}, &error);
     CHECK_OK(learner, error);
     free(start);
     mrf_random random = mrf_random_stream(2, 0);
@@ -75,7 +76,7 @@ TEST(vml_resumes_from_the_model_that_it_built) {
     const double loss = loss_of(first, gradient);
     CHECK_OK(first->build_model(first, &model, &error), error);
     mrf_learner *second = mrf_vml_learner_new(
-        &(mrf_vml_options){MRF_KIND_FOE, model.prior, 3, 4, PATCH, mrf_isa_best()}, &error);
+        &(mrf_vml_options){MRF_KIND_FOE, model.prior, 3, 4, PATCH, mrf_isa_best(), 2, 75}, &error);
     CHECK_OK(second, error);
     CHECK_NEAR(loss_of(second, gradient), loss, 1e-4);
     first->free(first);
@@ -87,8 +88,8 @@ TEST(vml_refuses_a_start_that_it_cannot_learn) {
     for (mrf_potential_kind kind = MRF_LORENTZIAN; kind <= MRF_GSM; kind++) {
         mrf_error error;
         mrf_prior *start = test_random_prior(kind, 6, 4, 1);
-        CHECK(!mrf_vml_learner_new(&(mrf_vml_options){MRF_KIND_FOE, start, 3, 4, PATCH, mrf_isa_best()},
-                                   &error));
+        CHECK(!mrf_vml_learner_new(
+            &(mrf_vml_options){MRF_KIND_FOE, start, 3, 4, PATCH, mrf_isa_best(), 2, 75}, &error));
         CHECK(strstr(error.detail, kind == MRF_LORENTZIAN ? "squares" : "Lorentzian"));
         free(start);
     }
