@@ -18,7 +18,7 @@ RUN apt-get -qq update \
     && useradd --uid 10001 --home-dir /data --no-create-home --shell /usr/sbin/nologin mrfd \
     && install -d -o mrfd -g mrfd -m 700 /data
 COPY --from=build /src/build/mrfd /usr/local/bin/mrfd
-ENV MRFD_HOST=0.0.0.0 MRFD_DATA_DIR=/data OPENBLAS_NUM_THREADS=1
+ENV MRFD_HOST=0.0.0.0 MRFD_DATA_DIR=/data
 USER 10001:10001
 VOLUME /data
 EXPOSE 8080

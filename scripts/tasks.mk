@@ -24,7 +24,7 @@ test:
 	@$(PYTEST) -m 'not slow' $(PYTEST_ARGS)
 
 test-all: node_modules
-	@$(NEED) build test slow
+	@$(NEED) build test slow bench
 	@+$(SUBMAKE) all $(BUILD)/unit-tests
 	@$(PYTEST) $(PYTEST_ARGS)
 
