@@ -1,5 +1,6 @@
 #include "core/restore/solve.h"
 
+#include "core/cascade/cascade.h"
 #include "core/inpaint/inpaint.h"
 
 typedef struct {
@@ -23,11 +24,23 @@ static mrf_inpaint_options options_for_prior(const mrf_solve_options *options, p
                                               : (mrf_inpaint_options){.map = &room->map};
 }
 
+static const mrf_cascade *part_for(const mrf_model *model, int channels) {
+    return channels == 1 ? model->grey : model->colour;
+}
+
 bool mrf_solve(const mrf_solve_options *options, const mrf_problem *problem, const mrf_context *context,
                mrf_convergence *convergence, mrf_error *error) {
     mrf_convergence unwanted;
     convergence = convergence ? convergence : &unwanted;
     *convergence = (mrf_convergence){0};
+    if (!options->model->prior) {
+        const int channels = problem->observed.channels;
+        const mrf_cascade *cascade = part_for(options->model, channels);
+        return cascade ? mrf_cascade_solve(cascade, problem, context, error)
+                       : mrf_fail(error, MRF_INVALID,
+                                  "this model has no part for %s pictures; train one from it, or use quality",
+                                  channels == 1 ? "grey" : "colour");
+    }
     prior_options room;
     const mrf_inpaint_options chosen = options_for_prior(options, &room);
     return mrf_inpaint(options->model->prior, problem, &chosen, context, convergence, error);
@@ -36,6 +49,9 @@ bool mrf_solve(const mrf_solve_options *options, const mrf_problem *problem, con
 size_t mrf_solve_bytes(const mrf_solve_options *options, int width, int height, int channels,
                        bool has_missing, int threads) {
     const mrf_prior *prior = options->model->prior;
+    const mrf_cascade *cascade = part_for(options->model, channels);
+    if (!prior)
+        return cascade ? mrf_cascade_solve_bytes(cascade, width, height) : 0;
     prior_options room;
     const mrf_inpaint_options chosen = options_for_prior(options, &room);
     if (has_missing)

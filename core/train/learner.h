@@ -40,6 +40,8 @@ struct mrf_learner {
     /* Overwrites `gradient` and returns the loss. It runs as a task, beside others. */
     double (*gradient)(const mrf_learner *learner, const mrf_example *example, float *gradient,
                        void *scratch);
+    /* May be NULL. A linear map that every gradient needs, applied once to the sum of a batch. */
+    void (*finish_gradient)(const mrf_learner *learner, float *gradient);
     /* Builds the model that the parameters stand for. */
     bool (*build_model)(const mrf_learner *learner, mrf_model *model, mrf_error *error);
     void (*free)(mrf_learner *learner);

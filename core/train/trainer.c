@@ -51,6 +51,8 @@ bool mrf_trainer_step(mrf_trainer *trainer, float rate, const mrf_context *conte
         *loss += trainer->losses[i] / trainer->batch;
         cblas_saxpy(count, 1, trainer->gradients + i * count, 1, sum, 1);
     }
+    if (learner->finish_gradient)
+        learner->finish_gradient(learner, sum);
     const float norm = sqrtf(cblas_sdot(count, sum, 1, sum, 1)) / (float)trainer->batch;
     if (!isfinite(*loss) || !isfinite(norm))
         return mrf_fail(error, MRF_UNPROCESSABLE, "the training diverged at step %d; lower its \"rate\"",

@@ -2,6 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/map/map.h"
+#include "server/models/cascade_json.h"
 #include "server/models/foe_file.h"
 #include "server/models/prior_json.h"
 #include "server/support/buffer.h"
@@ -20,12 +21,14 @@ static const char *const kind_names[] = {"rd", "foe", "gsm", "cascade", NULL};
 typedef struct {
     int version, kind;
     char *description;
-    json_t *experts, *tuning, *training;
+    json_t *experts, *tuning, *grey, *colour, *training;
 } model_record;
 
 static const field model_fields[] = {
     {"experts", FIELD_JSON, .offset = offsetof(model_record, experts)},
     {"tuning", FIELD_JSON, .offset = offsetof(model_record, tuning)},
+    {"grey", FIELD_JSON, .offset = offsetof(model_record, grey)},
+    {"colour", FIELD_JSON, .offset = offsetof(model_record, colour)},
     {"version", FIELD_INT, offsetof(model_record, version), .low = 1, .high = FORMAT_VERSION},
     {"kind", FIELD_CHOICE, offsetof(model_record, kind), .choices = kind_names},
     {"description", FIELD_TEXT, .offset = offsetof(model_record, description)},
@@ -59,6 +62,13 @@ static bool build_model(const model_record *record, mrf_model *model, mrf_error 
     if (record->training && !json_is_object(record->training))
         return mrf_fail(error, MRF_INVALID, "the model field 'training' must be an object");
     model->kind = record->kind;
+    const bool is_cascade = model->kind == MRF_KIND_CASCADE;
+    if (is_cascade ? record->experts || record->tuning : record->grey || record->colour)
+        return mrf_fail(error, MRF_INVALID, "a model of the kind %s has no field %s",
+                        model_kind_name(model->kind),
+                        is_cascade ? "'experts' or 'tuning'" : "'grey' or 'colour'");
+    if (is_cascade)
+        return cascade_from_json(record->grey, record->colour, model, error);
     return (model->prior = prior_from_json(record->experts, record->tuning, error)) != NULL;
 }
 
@@ -76,7 +86,10 @@ bool model_from_json(const json_t *document, mrf_model *model, mrf_error *error)
 
 json_t *model_to_json(const mrf_model *model, mrf_error *error) {
     json_t *document = json_pack("{si ss}", "version", FORMAT_VERSION, "kind", model_kind_name(model->kind));
-    if (document ? prior_to_json(model->prior, document, error) : mrf_out_of_memory(error))
+    if (!document)
+        (void)mrf_out_of_memory(error);
+    else if (model->prior ? prior_to_json(model->prior, document, error)
+                          : cascade_to_json(model, document, error))
         return document;
     json_decref(document);
     return NULL;

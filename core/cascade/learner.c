@@ -1,0 +1,132 @@
+#include "core/cascade/learner.h"
+
+#include "core/cascade/backward.h"
+#include "core/cascade/parameters.h"
+#include "core/cascade/start.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    mrf_learner base;
+    mrf_cascade *cascade, *other_part;
+    mrf_packed_cascade packed;
+    mrf_matrix_block matrices[MRF_CASCADE_MOST_STAGES * MRF_PRODUCTS];
+    float *transposing;
+    char *memory;
+} cascade_learner;
+
+static size_t lay_out(cascade_learner *self) {
+    const mrf_cascade *cascade = self->cascade;
+    mrf_arena arena = {self->memory, 0};
+    self->base.parameters = mrf_arena_take(&arena, cascade->weight_count, sizeof(float));
+    self->transposing =
+        mrf_arena_take(&arena, (size_t)MRF_PRODUCT_WIDEST * MRF_PRODUCT_WIDEST, sizeof(float));
+    for (int i = 0; i < cascade->shape.stage_count; i++) {
+        self->packed.forward[i] = mrf_packed_stage_take(&arena, &cascade->stages[i]);
+        self->packed.transposed[i] = mrf_packed_stage_take(&arena, &cascade->stages[i]);
+    }
+    return arena.used;
+}
+
+static void pack_transposed(const cascade_learner *self, mrf_tensor tensor, float *packed) {
+    const float *weights = self->cascade->weights + tensor.offset;
+    for (int column = 0; column < tensor.columns; column++)
+        for (int row = 0; row < tensor.rows; row++)
+            self->transposing[column * tensor.rows + row] = weights[row * tensor.columns + column];
+    mrf_product_kernels_for(self->packed.isa)
+        ->pack(mrf_whole(self->transposing, tensor.rows), tensor.columns, packed);
+}
+
+static void prepare(mrf_learner *learner) {
+    const cascade_learner *self = (cascade_learner *)learner;
+    for (int i = 0; i < self->cascade->shape.stage_count; i++) {
+        const mrf_stage *stage = &self->cascade->stages[i];
+        mrf_stage_weights_from(stage, learner->parameters, self->cascade->weights);
+        mrf_stage_pack(stage, self->cascade->weights, self->packed.isa, &self->packed.forward[i]);
+        for (int name = 0; name < MRF_PRODUCTS; name++)
+            pack_transposed(self, stage->tensors[name], self->packed.transposed[i].tensors[name]);
+    }
+}
+
+static double gradient_of(const mrf_learner *learner, const mrf_example *example, float *gradient,
+                          void *scratch) {
+    return mrf_cascade_gradient(&((const cascade_learner *)learner)->packed, example, gradient, scratch);
+}
+
+static void finish_gradient(const mrf_learner *learner, float *gradient) {
+    const mrf_cascade *cascade = ((const cascade_learner *)learner)->cascade;
+    for (int i = 0; i < cascade->shape.stage_count; i++)
+        mrf_stage_chain_gradient(&cascade->stages[i], learner->parameters, gradient);
+}
+
+static bool build_model(const mrf_learner *learner, mrf_model *model, mrf_error *error) {
+    const cascade_learner *self = (const cascade_learner *)learner;
+    if (!mrf_cascade_check_weights(self->cascade, error))
+        return mrf_fail(error, MRF_UNPROCESSABLE, "the training diverged; lower its \"rate\"");
+    mrf_cascade *trained = mrf_cascade_copy(self->cascade, error);
+    mrf_cascade *other = self->other_part ? mrf_cascade_copy(self->other_part, error) : NULL;
+    *model = (mrf_model){MRF_KIND_CASCADE, .grey = learner->channels == 1 ? trained : other,
+                         .colour = learner->channels == 1 ? other : trained};
+    if (trained && (other || !self->other_part))
+        return true;
+    mrf_model_free(model);
+    return false;
+}
+
+static void release(mrf_learner *learner) {
+    cascade_learner *self = (cascade_learner *)learner;
+    mrf_cascade_free(self->cascade);
+    mrf_cascade_free(self->other_part);
+    free(self->memory);
+    free(self);
+}
+
+static bool set_up(cascade_learner *self, const mrf_cascade_training *training, mrf_error *error) {
+    const mrf_model from = training->from ? *training->from : (mrf_model){0};
+    const bool is_grey = training->shape.channels == 1;
+    const mrf_cascade *start = is_grey ? from.grey : from.colour, *other = is_grey ? from.colour : from.grey;
+    if (training->side % MRF_GUIDE_BLOCK)
+        return mrf_fail(error, MRF_INVALID, "a cascade's 'patch' must be a multiple of %d", MRF_GUIDE_BLOCK);
+    if (!(self->cascade = mrf_cascade_new(start ? &start->shape : &training->shape, error)) ||
+        (other && !(self->other_part = mrf_cascade_copy(other, error))))
+        return false;
+    if (!(self->memory = mrf_allocate_zeroed(lay_out(self), 1)))
+        return mrf_out_of_memory(error);
+    lay_out(self);
+    self->packed.cascade = self->cascade;
+    self->packed.isa = training->isa;
+    self->base.parameter_count = self->cascade->weight_count;
+    self->base.scratch_bytes = mrf_cascade_gradient_bytes(self->cascade, training->side);
+
+    mrf_random random = mrf_random_stream(~training->seed, 0);
+    for (int i = 0; i < self->cascade->shape.stage_count; i++) {
+        const mrf_stage *stage = &self->cascade->stages[i];
+        if (start)
+            mrf_stage_parameters_from(stage, start->weights, self->base.parameters);
+        else
+            mrf_stage_start(stage, &random, self->base.parameters);
+        for (const mrf_tensor *tensor = stage->tensors; tensor < stage->tensors + MRF_PRODUCTS; tensor++)
+            self->matrices[self->base.matrix_count++] =
+                (mrf_matrix_block){tensor->offset, tensor->rows, tensor->columns};
+    }
+    return true;
+}
+
+mrf_learner *mrf_cascade_learner_new(const mrf_cascade_training *training, mrf_error *error) {
+    cascade_learner *self = calloc(1, sizeof *self);
+    if (!self) {
+        (void)mrf_out_of_memory(error);
+        return NULL;
+    }
+    self->base = (mrf_learner){.channels = training->shape.channels,
+                               .matrices = self->matrices,
+                               .prepare = prepare,
+                               .gradient = gradient_of,
+                               .finish_gradient = finish_gradient,
+                               .build_model = build_model,
+                               .free = release};
+    if (set_up(self, training, error))
+        return &self->base;
+    release(&self->base);
+    return NULL;
+}

@@ -1,0 +1,96 @@
+#include "core/cascade/parameters.h"
+
+#include "core/cascade/stage.h"
+
+#include <math.h>
+#include <string.h>
+
+/* How far synthesis departs for a unit of its parameters, in gradient steps. */
+#define DEPARTURE 0.5F
+
+/* Four patches overlap on each pixel, and filters beyond a basis overlap too. */
+static float step_size(const mrf_stage *stage) {
+    return 0.25F * fminf(1, (float)(stage->patch - stage->channels) / (float)stage->filters);
+}
+
+static void remove_means(const mrf_stage *stage, float *analysis) {
+    const size_t taps = (size_t)(stage->patch / stage->channels), filters = (size_t)stage->filters;
+    for (int c = 0; c < stage->channels; c++, analysis += taps * filters) {
+        float means[MRF_CASCADE_MOST_FILTERS] = {0};
+        for (size_t tap = 0; tap < taps; tap++)
+            for (size_t k = 0; k < filters; k++)
+                means[k] += analysis[tap * filters + k] * (1 / (float)taps);
+        for (size_t tap = 0; tap < taps; tap++)
+            for (size_t k = 0; k < filters; k++)
+                analysis[tap * filters + k] -= means[k];
+    }
+}
+
+static void copy_stage(const mrf_stage *stage, const float *from, float *to) {
+    const size_t first = stage->tensors[0].offset;
+    const mrf_tensor last = stage->tensors[MRF_TENSORS - 1];
+    memcpy(to + first, from + first, (last.offset + mrf_tensor_size(last) - first) * sizeof(float));
+}
+
+/* The places of one tap of one filter in the two tensors. */
+typedef struct {
+    size_t analysis, synthesis;
+} tap_places;
+
+static tap_places places_of(const mrf_stage *stage, size_t filter, size_t tap) {
+    const mrf_tensor analysis = stage->tensors[MRF_ANALYSIS], synthesis = stage->tensors[MRF_SYNTHESIS];
+    return (tap_places){analysis.offset + tap * analysis.columns + filter,
+                        synthesis.offset + filter * synthesis.columns + tap};
+}
+
+static const mrf_tensor_name rooted[] = {MRF_GATHER, MRF_POOL};
+
+void mrf_stage_weights_from(const mrf_stage *stage, const float *parameters, float *weights) {
+    copy_stage(stage, parameters, weights);
+    remove_means(stage, weights + stage->tensors[MRF_ANALYSIS].offset);
+    const float step = step_size(stage);
+    for (int k = 0; k < stage->filters; k++) {
+        for (int tap = 0; tap < stage->patch; tap++) {
+            const tap_places at = places_of(stage, k, tap);
+            weights[at.synthesis] = -step * (weights[at.analysis] + DEPARTURE * parameters[at.synthesis]);
+        }
+    }
+    for (size_t i = 0; i < MRF_COUNT(rooted); i++) {
+        const mrf_tensor tensor = stage->tensors[rooted[i]];
+        for (size_t at = tensor.offset; at < tensor.offset + mrf_tensor_size(tensor); at++)
+            weights[at] *= weights[at];
+    }
+}
+
+void mrf_stage_parameters_from(const mrf_stage *stage, const float *weights, float *parameters) {
+    copy_stage(stage, weights, parameters);
+    const float step = step_size(stage);
+    for (int k = 0; k < stage->filters; k++) {
+        for (int tap = 0; tap < stage->patch; tap++) {
+            const tap_places at = places_of(stage, k, tap);
+            parameters[at.synthesis] = -(weights[at.synthesis] / step + weights[at.analysis]) / DEPARTURE;
+        }
+    }
+    for (size_t i = 0; i < MRF_COUNT(rooted); i++) {
+        const mrf_tensor tensor = stage->tensors[rooted[i]];
+        for (size_t at = tensor.offset; at < tensor.offset + mrf_tensor_size(tensor); at++)
+            parameters[at] = sqrtf(weights[at]);
+    }
+}
+
+void mrf_stage_chain_gradient(const mrf_stage *stage, const float *parameters, float *gradient) {
+    const float step = step_size(stage);
+    for (int k = 0; k < stage->filters; k++) {
+        for (int tap = 0; tap < stage->patch; tap++) {
+            const tap_places at = places_of(stage, k, tap);
+            gradient[at.analysis] -= step * gradient[at.synthesis];
+            gradient[at.synthesis] *= -step * DEPARTURE;
+        }
+    }
+    remove_means(stage, gradient + stage->tensors[MRF_ANALYSIS].offset);
+    for (size_t i = 0; i < MRF_COUNT(rooted); i++) {
+        const mrf_tensor tensor = stage->tensors[rooted[i]];
+        for (size_t at = tensor.offset; at < tensor.offset + mrf_tensor_size(tensor); at++)
+            gradient[at] *= 2 * parameters[at];
+    }
+}

@@ -1,0 +1,148 @@
+#include "core/cascade/patch.h"
+
+#include "core/simd/vector.h"
+
+typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
+
+MRF_INLINE int cell_floats(const mrf_state *state, mrf_cell_run run) {
+    return 4 * run.stride * run.stride * state->channels + run.hidden;
+}
+
+/* A cell of stride 4 covers four places of the hidden planes, and shares with them orthonormally. */
+MRF_INLINE void gather_hidden(const mrf_state *state, mrf_cell_run run, const int stride, float *cells) {
+    const size_t width = (size_t)cell_floats(state, run), hidden = (size_t)run.hidden;
+    const float *upper = mrf_row(&state->hidden, run.row * stride / 2),
+                *lower = mrf_row(&state->hidden, run.row * stride / 2 + 1);
+    for (size_t plane = 0; plane < hidden; plane += MRF_LANES) {
+        float *to = cells + width - hidden + plane;
+        for (int cell = run.first; cell < run.end; cell++, to += width) {
+            const size_t at = (size_t)cell * (stride / 2) * hidden + plane;
+            if (stride == 2)
+                mrf_store(to, mrf_load(upper + at));
+            else
+                mrf_store(to, 0.5F * ((mrf_load(upper + at) + mrf_load(upper + at + hidden)) +
+                                      (mrf_load(lower + at) + mrf_load(lower + at + hidden))));
+        }
+    }
+}
+
+MRF_INLINE void gather_at(const mrf_state *state, mrf_cell_run run, const int stride, bool centres,
+                          float *cells) {
+    const size_t width = (size_t)cell_floats(state, run), side = 2 * (size_t)stride;
+    const float *rows[2 * MRF_CASCADE_LONGEST_STRIDE];
+    for (int y = 0; y < 2 * stride; y++)
+        rows[y] = mrf_state_pixels(state, run.row * stride - stride / 2 + y) - stride / 2;
+    for (size_t c = 0; c < (size_t)state->channels; c++) {
+        size_t at = c * mrf_channel_pitch(state) + (size_t)run.first * stride;
+        float *to = cells + c * side * side;
+        for (int cell = run.first; cell < run.end; cell++, to += width, at += stride) {
+            const float centre = centres ? rows[stride][at + stride] : 0;
+            MRF_UNROLL
+            for (size_t i = 0; i < side * side; i += 4)
+                *(quad *)(to + i) = *(const quad *)(rows[i / side] + at + i % side) - centre;
+        }
+    }
+    if (run.hidden)
+        gather_hidden(state, run, stride, cells);
+}
+
+static void gather(const mrf_state *state, mrf_cell_run run, bool centres, float *cells) {
+    if (run.stride == 2)
+        gather_at(state, run, 2, centres, cells);
+    else
+        gather_at(state, run, 4, centres, cells);
+}
+
+MRF_INLINE void scatter_hidden(const float *cells, mrf_cell_run run, const int stride, mrf_tile tile,
+                               const mrf_state *from, const mrf_state *to) {
+    const size_t width = (size_t)cell_floats(to, run), hidden = (size_t)run.hidden;
+    const int first = mrf_max(run.first, tile.left), end = mrf_min(run.end, tile.right);
+    for (int y = run.row * stride / 2; y < (run.row + 1) * stride / 2; y++) {
+        const float *before = from ? mrf_row(&from->hidden, y) : NULL;
+        float *after = mrf_row(&to->hidden, y);
+        for (size_t plane = 0; plane < hidden; plane += MRF_LANES) {
+            const float *change = cells + (first - run.first + 1) * width - hidden + plane;
+            for (int cell = first; cell < end; cell++, change += width) {
+                const mrf_vector share = mrf_load(change) * (2.0F / (float)stride);
+                for (int x = cell * (stride / 2); x < (cell + 1) * (stride / 2); x++) {
+                    const size_t at = x * hidden + plane;
+                    mrf_store(after + at, before ? mrf_load(before + at) + share : share);
+                }
+            }
+        }
+    }
+}
+
+/* Adds the upper or lower half of one channel's patches. Even cells go first, then odd ones: those of a
+ * parity do not overlap, and the order of each pixel's sum is the same in any tiling. */
+MRF_INLINE void scatter_half(const float *cells, size_t width, mrf_cell_run run, const int stride,
+                             mrf_tile tile, float *const *rows) {
+    const size_t side = 2 * (size_t)stride;
+    for (int parity = 0; parity < 2; parity++) {
+        for (int cell = run.first + ((run.first ^ parity) & 1); cell < run.end; cell += 2) {
+            const float *from = cells + (cell - run.first) * width;
+            const size_t at = (size_t)cell * stride;
+            if (cell >= tile.left && cell + 1 < tile.right) {
+                MRF_UNROLL
+                for (size_t i = 0; i < side * stride; i += 4)
+                    *(quad *)(rows[i / side] + at + i % side) += *(const quad *)(from + i);
+                continue;
+            }
+            for (size_t i = 0; i < side * stride; i++) {
+                const int slot = cell + (int)(i % side) / stride;
+                if (slot >= tile.left && slot < tile.right)
+                    rows[i / side][at + i % side] += from[i];
+            }
+        }
+    }
+}
+
+MRF_INLINE void scatter_at(const float *cells, mrf_cell_run run, const int stride, mrf_tile tile,
+                           const mrf_state *from, const mrf_state *to) {
+    for (int slot_row = mrf_max(run.row, tile.top); slot_row < mrf_min(run.row + 2, tile.bottom);
+         slot_row++) {
+        for (size_t c = 0; c < (size_t)to->channels; c++) {
+            float *rows[MRF_CASCADE_LONGEST_STRIDE];
+            for (int y = 0; y < stride; y++)
+                rows[y] = mrf_state_pixels(to, slot_row * stride - stride / 2 + y) +
+                          c * mrf_channel_pitch(to) - stride / 2;
+            scatter_half(cells + (2 * c + slot_row - run.row) * 2 * stride * stride,
+                         (size_t)cell_floats(to, run), run, stride, tile, rows);
+        }
+    }
+    if (run.hidden && run.row >= tile.top && run.row < tile.bottom)
+        scatter_hidden(cells, run, stride, tile, from, to);
+}
+
+static void scatter(const float *cells, mrf_cell_run run, mrf_tile tile, const mrf_state *from,
+                    const mrf_state *to) {
+    if (run.stride == 2)
+        scatter_at(cells, run, 2, tile, from, to);
+    else
+        scatter_at(cells, run, 4, tile, from, to);
+}
+
+/* The first pixel of a slot. The outermost slots take in the whole margin. */
+static int slot_edge(int slot, int stride, int pixels) {
+    return slot == 0                ? -MRF_STATE_MARGIN
+           : slot * stride > pixels ? pixels + MRF_STATE_MARGIN
+                                    : slot * stride - stride / 2;
+}
+
+static void pull(const mrf_state *from, const mrf_state *noisy, float lambda, int stride, int slot_row,
+                 mrf_tile tile, const mrf_state *to) {
+    const int left = slot_edge(tile.left, stride, to->width),
+              right = slot_edge(tile.right, stride, to->width);
+    for (int y = slot_edge(slot_row, stride, to->height); y < slot_edge(slot_row + 1, stride, to->height);
+         y++) {
+        for (size_t c = 0; c < (size_t)to->channels; c++) {
+            const size_t at = c * mrf_channel_pitch(to);
+            const float *before = mrf_state_pixels(from, y) + at, *observed = mrf_state_pixels(noisy, y) + at;
+            float *restrict after = mrf_state_pixels(to, y) + at;
+            for (int x = left; x < right; x++)
+                after[x] = before[x] + lambda * (observed[x] - before[x]);
+        }
+    }
+}
+
+const mrf_patch_kernels MRF_KERNELS(mrf_patch_kernels) = {gather, scatter, pull};

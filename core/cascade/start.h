@@ -1,0 +1,11 @@
+/* Where a cascade's training starts: DCT filters with Lorentzian weights, which already denoise a little. */
+#ifndef MRF_CASCADE_START_H
+#define MRF_CASCADE_START_H
+
+#include "core/base/random.h"
+#include "core/cascade/cascade.h"
+
+/* Fills a stage's parameters, which start as zeros. */
+void mrf_stage_start(const mrf_stage *stage, mrf_random *random, float *parameters);
+
+#endif

@@ -1,0 +1,49 @@
+#include "core/base/numbers.h"
+#include "core/cascade/learner.h"
+#include "server/models/cascade_json.h"
+#include "server/training/kind.h"
+
+typedef struct {
+    int part, hidden;
+    json_t *stages;
+} cascade_options;
+
+enum { PART_GREY, PART_COLOUR };
+static const char *const part_names[] = {"grey", "colour", NULL};
+
+static const field cascade_fields[] = {
+    {"part", FIELD_CHOICE, offsetof(cascade_options, part), .choices = part_names,
+     .help = "The part to train; by default the one that most of the pictures need."},
+    {"hidden", FIELD_INT, offsetof(cascade_options, hidden), "16", 0, MRF_CASCADE_MOST_HIDDEN,
+     .help = "The hidden planes of a new part."},
+    {"stages", FIELD_JSON, offsetof(cascade_options, stages),
+     "[[4, 48, 16], [2, 32, 16], [4, 48, 16], [2, 32, 16]]",
+     .help = "The stages of a new part, each [stride, filters, groups]."},
+};
+static const field_table cascade_table = {"recipe field", cascade_fields, MRF_COUNT(cascade_fields)};
+
+static mrf_learner *create_learner(const void *record, const learner_setup *setup, mrf_error *error) {
+    const cascade_options *options = record;
+    const bool is_colour =
+        options->part == FIELD_UNSET ? setup->is_mostly_colour : options->part == PART_COLOUR;
+    mrf_cascade_training training = {{.channels = is_colour ? 3 : 1, .hidden = options->hidden},
+                                     setup->from,
+                                     setup->patch,
+                                     setup->seed,
+                                     setup->isa};
+    return cascade_stages_from_json(options->stages, &training.shape, error)
+               ? mrf_cascade_learner_new(&training, error)
+               : NULL;
+}
+
+const training_kind cascade_kind = {
+    .name = "cascade",
+    .kind = MRF_KIND_CASCADE,
+    .defaults =
+        "{\"steps\": 20000, \"patch\": 48, \"rate\": 0.005, \"warmup_steps\": 100, \"gradient_limit\": 0.5, "
+        "\"sigma\": [1, 80], \"clipped_share\": 0.1, \"camera_share\": 0.25}",
+    .defaults_with_from = "{\"steps\": 10000, \"rate\": 0.001, \"warmup_steps\": 30}",
+    .options = &cascade_table,
+    .options_bytes = sizeof(cascade_options),
+    .create_learner = create_learner,
+};

@@ -1,0 +1,262 @@
+#include "core/base/memory.h"
+#include "core/base/numbers.h"
+#include "core/cascade/condition.h"
+#include "core/cascade/learner.h"
+#include "tests/unit/harness.h"
+#include "tests/unit/plain_cascade.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { SIDE = 12 };
+
+static mrf_cascade_shape small_shape(int channels, int hidden) {
+    return (mrf_cascade_shape){
+        channels, hidden, 3, {{4, 48, 16}, {2, 16, 32}, {channels == 1 ? 4 : 2, 32, 16}}};
+}
+
+/* Every parameter is moved off its start, so that none is zero. */
+static mrf_learner *shaken_learner(mrf_cascade_shape shape, mrf_isa isa) {
+    mrf_error error;
+    mrf_learner *learner =
+        mrf_cascade_learner_new(&(mrf_cascade_training){shape, NULL, SIDE, 5, isa}, &error);
+    CHECK_OK(learner, error);
+    mrf_random random = mrf_random_stream(3, 0);
+    for (size_t i = 0; i < learner->parameter_count; i++)
+        learner->parameters[i] += 0.02F * mrf_random_normal(&random);
+    return learner;
+}
+
+static mrf_cascade *cascade_of(mrf_learner *learner) {
+    mrf_error error;
+    mrf_model model;
+    learner->prepare(learner);
+    CHECK_OK(learner->build_model(learner, &model, &error), error);
+    return model.grey ? model.grey : model.colour;
+}
+
+static mrf_cascade *shaken_cascade(mrf_cascade_shape shape) {
+    mrf_learner *learner = shaken_learner(shape, MRF_ISA_BASELINE);
+    mrf_cascade *cascade = cascade_of(learner);
+    learner->free(learner);
+    return cascade;
+}
+
+/* Coloured, dependent on brightness, and clipped. */
+static mrf_noise awkward_noise(int channels) {
+    mrf_noise noise = mrf_noise_white(channels, 1);
+    for (int c = 0; c < channels; c++) {
+        for (int knot = 0; knot < MRF_NOISE_KNOTS; knot++)
+            noise.deviation[c][knot] = (float)(14 + knot + 3 * c);
+        for (int band = 0; band < MRF_NOISE_BANDS; band++)
+            noise.spectrum[c][band] = 3.0F / (float)(1 + band + c);
+    }
+    noise.clip_low = 0;
+    noise.clip_high = 255;
+    return noise;
+}
+
+/* Whole values, so that block means are exact. */
+static float *scene(int width, int height, int channels, float sigma) {
+    float *pixels = mrf_allocate((size_t)width * height * channels, sizeof(float));
+    CHECK(pixels);
+    mrf_random random = mrf_random_stream(9, 0);
+    for (int i = 0; i < width * height * channels; i++) {
+        const int x = i / channels % width, y = i / channels / width;
+        const float value = (float)((x / 7 + y / 5 + i % channels) % 3 * 115 + 10);
+        pixels[i] = rintf(mrf_clamp(value + sigma * mrf_random_normal(&random), 0, 255));
+    }
+    return pixels;
+}
+
+static float *solve(const mrf_cascade *cascade, const float *noisy, int width, int height,
+                    const mrf_noise *noise, const mrf_context *context) {
+    const int channels = cascade->shape.channels;
+    float *result = mrf_allocate((size_t)width * height * channels, sizeof(float));
+    CHECK(result);
+    const mrf_sink sink = mrf_array_sink(result, width, height, channels);
+    const mrf_problem problem = {mrf_array_source(noisy, width, height, channels), noise, .image = &sink};
+    mrf_error error;
+    CHECK_OK(mrf_cascade_solve(cascade, &problem, context, &error), error);
+    return result;
+}
+
+static void check_against_plain(mrf_cascade_shape shape, int width, int height) {
+    mrf_cascade *cascade = shaken_cascade(shape);
+    const mrf_noise noise = awkward_noise(shape.channels);
+    float *noisy = scene(width, height, shape.channels, 20);
+    double *expected = plain_cascade_solve(cascade, noisy, width, height, &noise);
+    FOR_EACH_ISA(isa) {
+        const mrf_context context = test_hostile_context(isa);
+        float *result = solve(cascade, noisy, width, height, &noise, &context);
+        for (int i = 0; i < width * height * shape.channels; i++)
+            CHECK_NEAR(result[i], fmin(fmax(expected[i], 0), 255), isa == MRF_ISA_AVX512_BF16 ? 1.5 : 0.01);
+        free(result);
+    }
+    free(expected);
+    free(noisy);
+    mrf_cascade_free(cascade);
+}
+
+TEST(cascade_matches_the_plain_equations) {
+    const int sizes[][2] = {{1, 1}, {2, 9}, {37, 22}, {64, 5}};
+    for (size_t i = 0; i < MRF_COUNT(sizes); i++)
+        for (int channels = 1; channels <= 3; channels += 2)
+            check_against_plain(small_shape(channels, (int)i % 3 * 16), sizes[i][0], sizes[i][1]);
+}
+
+TEST(cascade_has_no_seam_between_tiles_or_bands) {
+    const mrf_cascade_shape shape = {1, 16, 3, {{4, 16, 16}, {2, 16, 16}, {4, 16, 16}}};
+    check_against_plain(shape, 510, 9);
+    check_against_plain(shape, 3, 8400);
+}
+
+TEST(cascade_gives_the_same_bytes_for_any_thread_count) {
+    enum { WIDTH = 263, HEIGHT = 141 };
+    mrf_cascade *cascade = shaken_cascade(small_shape(3, 16));
+    const mrf_noise noise = awkward_noise(3);
+    float *noisy = scene(WIDTH, HEIGHT, 3, 20);
+    FOR_EACH_ISA(isa) {
+        float *alone = solve(cascade, noisy, WIDTH, HEIGHT, &noise, &(mrf_context){.isa = isa});
+        mrf_context many = test_hostile_context(isa);
+        many.threads = 7;
+        float *shared = solve(cascade, noisy, WIDTH, HEIGHT, &noise, &many);
+        for (int i = 0; i < WIDTH * HEIGHT * 3; i++)
+            CHECK(alone[i] == shared[i]);
+        free(alone);
+        free(shared);
+    }
+    free(noisy);
+    mrf_cascade_free(cascade);
+}
+
+TEST(cascade_leaves_a_noiseless_picture_alone) {
+    mrf_cascade *cascade = shaken_cascade(small_shape(3, 16));
+    const mrf_noise noise = mrf_noise_white(3, 0);
+    float *clean = scene(20, 20, 3, 5),
+          *result = solve(cascade, clean, 20, 20, &noise, &(mrf_context){.isa = mrf_isa_best()});
+    for (int i = 0; i < 20 * 20 * 3; i++)
+        CHECK_NEAR(result[i], clean[i], 1e-3);
+    free(clean);
+    free(result);
+    mrf_cascade_free(cascade);
+}
+
+TEST(cascade_clip_bias_matches_the_gaussian_integral) {
+    for (int step = 0; step < 50; step++) {
+        const double value = 0.1 * step, sigma = 20;
+        const double mean = value * erfc(-value / M_SQRT2) / 2 + exp(-value * value / 2) / sqrt(2 * M_PI);
+        CHECK_NEAR(mrf_clip_bias((mrf_clip){0, 20}, (float)(sigma * mean)), sigma * (mean - value),
+                   0.015 * sigma);
+        CHECK_NEAR(mrf_clip_bias((mrf_clip){255, -20}, (float)(255 - sigma * mean)), sigma * (value - mean),
+                   0.015 * sigma);
+    }
+}
+
+static double plain_loss(mrf_learner *learner, const mrf_example *example) {
+    mrf_cascade *cascade = cascade_of(learner);
+    double *result = plain_cascade_solve(cascade, example->noisy, SIDE, SIDE, example->noise), squares = 0;
+    const int count = SIDE * SIDE * example->channels;
+    for (int i = 0; i < count; i++)
+        squares += pow(result[i] - example->clean[i], 2) / count;
+    free(result);
+    mrf_cascade_free(cascade);
+    return log(squares / (example->sigma * example->sigma) + 0.02);
+}
+
+static float *gradient_on(mrf_cascade_shape shape, mrf_isa isa, const mrf_example *example, double *loss) {
+    mrf_learner *learner = shaken_learner(shape, isa);
+    float *gradient = mrf_allocate(learner->parameter_count, sizeof(float));
+    void *scratch = mrf_allocate(learner->scratch_bytes, 1);
+    CHECK(gradient && scratch);
+    memset(gradient, 0xff, learner->parameter_count * sizeof(float));
+    learner->prepare(learner);
+    *loss = learner->gradient(learner, example, gradient, memset(scratch, 0xff, learner->scratch_bytes));
+    learner->finish_gradient(learner, gradient);
+    free(scratch);
+    learner->free(learner);
+    return gradient;
+}
+
+/* The slope of the plain loss along random signs on one tensor. */
+static double finite_difference(mrf_learner *learner, const mrf_example *example, mrf_tensor tensor,
+                                const float *signs) {
+    const float step = 1e-4F;
+    float *parameters = learner->parameters + tensor.offset,
+          *before = malloc(mrf_tensor_size(tensor) * sizeof(float));
+    CHECK(before);
+    memcpy(before, parameters, mrf_tensor_size(tensor) * sizeof(float));
+    double slope = 0;
+    for (int direction = -1; direction <= 1; direction += 2) {
+        for (size_t i = 0; i < mrf_tensor_size(tensor); i++)
+            parameters[i] = before[i] + (float)direction * step * signs[tensor.offset + i];
+        slope += direction * plain_loss(learner, example) / (2 * step);
+    }
+    memcpy(parameters, before, mrf_tensor_size(tensor) * sizeof(float));
+    free(before);
+    return slope;
+}
+
+static void check_gradient(mrf_cascade_shape shape) {
+    const mrf_noise noise = awkward_noise(shape.channels);
+    float *clean = scene(SIDE, SIDE, shape.channels, 0), *noisy = scene(SIDE, SIDE, shape.channels, 20);
+    const mrf_example example = {SIDE, shape.channels, clean, noisy, &noise, .sigma = 20};
+    mrf_learner *learner = shaken_learner(shape, MRF_ISA_BASELINE);
+    mrf_cascade *layout = cascade_of(learner);
+    float *signs = mrf_allocate(learner->parameter_count, sizeof(float)),
+          *gradients[MRF_ISA_AVX512_BF16 + 1] = {0};
+    CHECK(signs);
+    mrf_random random = mrf_random_stream(4, 0);
+    for (size_t i = 0; i < learner->parameter_count; i++)
+        signs[i] = (float)(2 * mrf_random_below(&random, 2) - 1);
+    FOR_EACH_ISA(isa) {
+        double loss = 0;
+        gradients[isa] = gradient_on(shape, isa, &example, &loss);
+        CHECK_NEAR(loss, plain_loss(learner, &example), isa == MRF_ISA_AVX512_BF16 ? 0.01 : 1e-4);
+    }
+    for (int i = 0; i < shape.stage_count * MRF_TENSORS; i++) {
+        const mrf_tensor tensor = layout->stages[i / MRF_TENSORS].tensors[i % MRF_TENSORS];
+        const double expected = finite_difference(learner, &example, tensor, signs);
+        for (size_t isa = 0; isa < MRF_COUNT(gradients) && gradients[isa]; isa++) {
+            double slope = 0, squares = 0;
+            for (size_t j = tensor.offset; j < tensor.offset + mrf_tensor_size(tensor); j++) {
+                slope += gradients[isa][j] * signs[j];
+                squares += gradients[isa][j] * gradients[isa][j];
+            }
+            CHECK(squares > 0);
+            CHECK_NEAR(slope, expected, (isa == MRF_ISA_AVX512_BF16 ? 0.25 : 0.03) * sqrt(squares));
+        }
+    }
+    for (size_t isa = 0; isa < MRF_COUNT(gradients); isa++)
+        free(gradients[isa]);
+    free(signs);
+    free(clean);
+    free(noisy);
+    mrf_cascade_free(layout);
+    learner->free(learner);
+}
+
+TEST(cascade_gradient_matches_finite_differences) {
+    check_gradient(small_shape(1, 16));
+    check_gradient(small_shape(3, 32));
+    check_gradient(small_shape(1, 0));
+}
+
+TEST(cascade_training_from_a_model_starts_at_that_model) {
+    mrf_model from = {MRF_KIND_CASCADE, .grey = shaken_cascade(small_shape(1, 16)),
+                      .colour = shaken_cascade(small_shape(3, 0))},
+              rebuilt;
+    mrf_error error;
+    mrf_learner *learner = mrf_cascade_learner_new(
+        &(mrf_cascade_training){{.channels = 1}, &from, SIDE, 1, MRF_ISA_BASELINE}, &error);
+    CHECK_OK(learner, error);
+    learner->prepare(learner);
+    CHECK_OK(learner->build_model(learner, &rebuilt, &error), error);
+    for (size_t i = 0; i < from.grey->weight_count; i++)
+        CHECK_NEAR(rebuilt.grey->weights[i], from.grey->weights[i], 1e-6);
+    for (size_t i = 0; i < from.colour->weight_count; i++)
+        CHECK(rebuilt.colour->weights[i] == from.colour->weights[i]);
+    learner->free(learner);
+    mrf_model_free(&from);
+    mrf_model_free(&rebuilt);
+}
