@@ -26,7 +26,7 @@ typedef struct {
 } gsm_learner;
 
 typedef struct {
-    float *data, *sample, *observed, *precision;
+    float *data, *sample, *precision;
     void *sweep_scratch;
 } workspace;
 
@@ -43,7 +43,6 @@ static workspace lay_out(const gsm_learner *learner, int side, mrf_arena *arena)
     workspace work;
     work.data = mrf_arena_take(arena, floats, sizeof(float));
     work.sample = mrf_arena_take(arena, floats, sizeof(float));
-    work.observed = mrf_arena_take(arena, floats, sizeof(float));
     work.precision = mrf_arena_take(arena, floats, sizeof(float));
     work.sweep_scratch = mrf_arena_take(arena, mrf_block_sweep_scratch_bytes(learner->prior), 1);
     return work;
@@ -89,18 +88,16 @@ static void prepare(mrf_learner *base) {
  * Values are centred on the first, to keep the digits of the sums. */
 static void draw_sample(const gsm_learner *learner, const mrf_example *example, const workspace *work) {
     const int side = example->side, pixels = side * side, border = learner->plan->reach;
-    const float precision = learner->recipe.is_conditional ? 1 / (example->sigma * example->sigma) : 0;
     mrf_random random = example->random;
     for (int i = 0; i < pixels; i++) {
         const int x = i % side, y = i / side;
         const bool is_held = mrf_min(x, y) < border || mrf_max(x, y) >= side - border;
         work->data[i] = example->clean[i] - example->clean[0] + mrf_random_uniform(&random, -0.5F, 0.5F);
-        work->observed[i] = work->data[i] + (is_held ? 0 : example->noisy[i] - example->clean[i]);
-        work->precision[i] = is_held ? INFINITY : precision;
+        work->precision[i] = is_held ? INFINITY : 0;
     }
     memset(work->data + pixels, 0, sizeof(float) * MRF_ENERGY_OVERHANG);
     memcpy(work->sample, work->data, sizeof(float) * (size_t)(pixels + MRF_ENERGY_OVERHANG));
-    const mrf_field field = {side, side, work->observed, work->precision};
+    const mrf_field field = {side, side, work->data, work->precision};
     mrf_chain chain = {.state = work->sample};
     mrf_block_sampler sampler = {learner->plan, &field, &chain, 1, mrf_random_bits(&random), 0};
     sampler.number = mrf_random_below(&random, 1000);

@@ -16,7 +16,6 @@ typedef struct {
     int filter_side;       /* 0 for the two first differences, which are fixed and share one potential */
     int expert_count, scale_count;
     int sweeps;
-    bool is_conditional; /* the sweeps draw from the posterior given the noisy patch, not from the prior */
     int patch;
     uint64_t seed;
     mrf_isa isa;

@@ -1,11 +1,8 @@
 #include "core/inpaint/inpaint.h"
 
-#include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/inpaint/pyramid.h"
-#include "core/sample/posterior.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* The coarser levels together take about this share of a level's time. */

@@ -3,7 +3,6 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 
-
 mrf_block_plan mrf_block_plan_outline(const mrf_prior *prior) {
     const int reach = mrf_prior_reach(prior), inner_reach = mrf_min(reach, MRF_BLOCK_WIDTH - 1);
     /* Taller blocks lose less to the lines between them, but the band of large filters is costly. */

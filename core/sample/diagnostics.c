@@ -53,7 +53,7 @@ double mrf_disagreement(const mrf_field *field, const mrf_chain *chains, int cha
         if (isinf(field->precision[pixel]) || (free_pixels++ > 1024 && free_pixels % stride != 0))
             continue;
         const mrf_pixel_estimate estimate = mrf_estimate_pixel(field, chains, chain_count, pixel);
-        error += estimate.error;
+        error += field->precision[pixel] > 0 ? estimate.error : estimate.error / 3;
         variance += estimate.variance;
     }
     return variance > 0 ? error / variance : 0;

@@ -23,7 +23,8 @@ mrf_pixel_estimate mrf_estimate_pixel(const mrf_field *field, const mrf_chain *c
                                       size_t pixel);
 
 /* The squared error of the means over the posterior variance, each summed over the field. It is the share
- * that the finite run adds to the expected squared error of the result. */
+ * that the finite run adds to the expected squared error of the result. Missing pixels mix more slowly, and
+ * are allowed three times the error. */
 double mrf_disagreement(const mrf_field *field, const mrf_chain *chains, int chain_count);
 
 #endif

@@ -15,9 +15,6 @@
 
 enum { TILE_SIDE = 512, HALO = 16, BORDER = 3 };
 
-/* Colour varies less than brightness, on which priors are learned. */
-#define CHROMA_GAIN 2.5F
-
 typedef struct {
     int width, height, reach, columns, rows;
 } tiling;
@@ -125,7 +122,7 @@ static bool set_precisions(const job *work, float sigma) {
 
 static bool sample_axis(const job *work, int axis, uint64_t seed, const mrf_context *context,
                         mrf_mmse_report *worst, mrf_error *error) {
-    const float sigma = work->axes.sigmas[axis], boost = axis > 0 ? CHROMA_GAIN : 1;
+    const float sigma = work->axes.sigmas[axis];
     const mrf_field field = {work->across.sampled_count, work->down.sampled_count, work->observed[axis],
                              work->precision};
     const mrf_posterior *posterior = &work->posteriors[axis];
@@ -139,7 +136,7 @@ static bool sample_axis(const job *work, int axis, uint64_t seed, const mrf_cont
     mrf_mmse_options options = *work->options;
     options.seed = seed;
     mrf_mmse_report report;
-    const float gain = boost * mrf_prior_tuning(work->prior, boost * sigma).gain;
+    const float gain = mrf_prior_tuning(work->prior, sigma).gain;
     if (!mrf_posterior_estimate(work->prior, gain, &field, &options, context, posterior, &report, error))
         return false;
     mrf_mmse_report_merge(worst, &report);

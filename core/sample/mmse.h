@@ -25,6 +25,9 @@ typedef struct {
     bool has_converged;
 } mrf_mmse_report;
 
+/* Folds one more report into a zeroed or earlier one. */
+void mrf_mmse_report_merge(mrf_mmse_report *worst, const mrf_mmse_report *report);
+
 /* Writes `problem->image`, `uncertainty` and `sample`, for a prior with any kind of potential.
  *
  * Missing pixels are filled, and their values never used; for wide holes, use mrf_inpaint. Where the noise's

@@ -18,7 +18,4 @@ bool mrf_posterior_estimate(const mrf_prior *prior, float gain, const mrf_field 
 size_t mrf_posterior_bytes(const mrf_prior *prior, const mrf_mmse_options *options, int width, int height,
                            int threads);
 
-/* Folds one more report into a zeroed or earlier one. */
-void mrf_mmse_report_merge(mrf_mmse_report *worst, const mrf_mmse_report *report);
-
 #endif

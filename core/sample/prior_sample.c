@@ -34,12 +34,17 @@ static int padded(const mrf_prior *prior, int size) {
     return size + 2 * (mrf_prior_reach(prior) + MARGIN);
 }
 
+size_t mrf_sample_prior_within_bytes(const mrf_prior *prior, size_t pixels, int threads) {
+    return 2 * sizeof(float) * pixels + mrf_block_plan_bytes(prior) +
+           (size_t)threads * mrf_block_sweep_scratch_bytes(prior);
+}
+
 size_t mrf_sample_prior_bytes(const mrf_prior *prior, int width, int height, int threads) {
     width = padded(prior, width);
     height = padded(prior, height);
-    return 3 * sizeof(float) * (size_t)width * (size_t)height +
-           mrf_whole_sampler_bytes(prior, width, height) + mrf_block_plan_bytes(prior) +
-           (size_t)threads * mrf_block_sweep_scratch_bytes(prior);
+    const size_t pixels = (size_t)width * (size_t)height;
+    return sizeof(float) * pixels + mrf_sample_prior_within_bytes(prior, pixels, threads) +
+           mrf_whole_sampler_bytes(prior, width, height);
 }
 
 static bool run_rounds(mrf_block_sampler *blocks, mrf_whole_sampler *whole, const mrf_context *context,

@@ -21,4 +21,6 @@ size_t mrf_sample_prior_bytes(const mrf_prior *prior, int width, int height, int
 bool mrf_sample_prior_within(const mrf_prior *prior, uint64_t seed, float *plane, const uint8_t *missing,
                              int width, int height, const mrf_context *context, mrf_error *error);
 
+size_t mrf_sample_prior_within_bytes(const mrf_prior *prior, size_t pixels, int threads);
+
 #endif

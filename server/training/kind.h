@@ -2,7 +2,7 @@
 #ifndef SERVER_TRAINING_KIND_H
 #define SERVER_TRAINING_KIND_H
 
-#include "core/train/learner.h"
+#include "core/train/example.h"
 #include "server/support/fields.h"
 
 typedef struct {
@@ -24,6 +24,9 @@ typedef struct {
     size_t options_bytes;
     /* It should be quick: checking a recipe creates a learner too. */
     mrf_learner *(*create_learner)(const void *options, const learner_setup *setup, mrf_error *error);
+    /* NULL, or a last touch to the trained model, given the training pictures. */
+    bool (*finish)(mrf_model *model, const mrf_training_picture *pictures, size_t count,
+                   const mrf_context *context, mrf_error *error);
 } training_kind;
 
 /* NULL-terminated. */

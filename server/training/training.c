@@ -156,7 +156,11 @@ static bool train(training *run, mrf_error *error) {
 
 static json_t *document_of(const training *run, mrf_error *error) {
     mrf_model model = {0};
-    json_t *document = build_model(run, &model, error) ? model_to_json(&model, error) : NULL;
+    const training_kind *kind = run->plan.kind;
+    const bool ok = build_model(run, &model, error) &&
+                    (!kind->finish ||
+                     kind->finish(&model, run->set.pictures, run->set.training_count, run->context, error));
+    json_t *document = ok ? model_to_json(&model, error) : NULL;
     mrf_model_free(&model);
     if (!document)
         return NULL;
