@@ -8,11 +8,12 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-extern const command train_command, serve_command, health_command;
+extern const command train_command, evaluate_command, serve_command, health_command;
 
 static const command *const commands[] = {
     &serve_command,
     &train_command,
+    &evaluate_command,
     &health_command,
 };
 

@@ -18,6 +18,9 @@ typedef struct {
  * to act on. The images are not looked at. */
 bool evaluation_check(const evaluation_request *request, mrf_error *error);
 
+/* The memory that a run allocates beside the images. The request has passed the check. */
+size_t evaluation_bytes(const evaluation_request *request, int threads);
+
 /* Returns the metrics: {"psnr", "ssim", "noisy_psnr", "derivatives": {"kl", ...}, "images": [...], ...}. */
 json_t *evaluation_run(const evaluation_request *request, const mrf_context *context, mrf_error *error);
 

@@ -63,7 +63,7 @@ static mrf_method method_of(const restore_request *request) {
     return request->model->kind == MRF_KIND_GSM ? MRF_METHOD_MMSE : MRF_METHOD_MAP;
 }
 
-static bool plan_solving(const restore_request *request, mrf_restore_options *options, mrf_error *error) {
+bool plan_solving(const restore_request *request, mrf_restore_options *options, mrf_error *error) {
     const restore_parameters *given = request->parameters;
     options->solving = (mrf_solve_options){.model = request->model,
                                            .method = method_of(request),

@@ -16,4 +16,7 @@ typedef struct {
 
 bool plan_request(const restore_request *request, request_plan *plan, mrf_error *error);
 
+/* The part of it that needs only the parameters and the model. */
+bool plan_solving(const restore_request *request, mrf_restore_options *options, mrf_error *error);
+
 #endif
