@@ -4,7 +4,7 @@ CFLAGS ?= -O2
 PREFIX ?= /usr/local
 
 LIBRARIES := libmicrohttpd jansson libpng libjpeg libtiff-4 libwebp libwebpmux libwebpdemux gnutls \
-	sqlite3 libpq libarchive libdeflate libisal zlib lcms2
+	sqlite3 libpq libarchive libisal zlib lcms2
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 $(WERROR)
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem /usr/include/suitesparse $(LIBRARY_FLAGS)

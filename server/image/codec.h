@@ -18,7 +18,9 @@ typedef struct {
     mrf_error *error;
 } decoding;
 
-/* Adds a page of this shape, without samples, if the limits allow it. */
+bool decoding_allows_pages(const decoding *job, int count);
+
+/* Adds a page of this shape, without samples, if the limits on pixels allow it. */
 bool decoding_add_page(decoding *job, mrf_image shape);
 
 /* Fails with MRF_UNPROCESSABLE. */
@@ -28,7 +30,35 @@ bool picture_fail_damaged(picture_format format, const char *reason, mrf_error *
 bool picture_fail_unsupported(const char *what, mrf_error *error);
 bool picture_fail_animated(picture_format format, mrf_error *error);
 
+/* One writing of a file, whose pages the format holds. */
+typedef struct {
+    const picture *picture;
+    const picture_metadata *metadata; /* never NULL */
+    picture_writing writing;          /* with the quality set */
+    const mrf_context *context;
+    byte_buffer file;
+    mrf_error *error;
+} encoding;
+
+/* Whether the metadata that only one format can hold goes into the file. */
+static inline bool encoding_keeps_segments(const encoding *job) {
+    return !job->writing.strip_metadata && job->picture->format == job->writing.format;
+}
+
+/* Between the steps of serial work: lets other work in, and fails if this is no longer wanted. */
+static inline bool pause_between_steps(const mrf_context *context, double done, mrf_error *error) {
+    mrf_progress(context, done);
+    return mrf_keep_going(context, error);
+}
+
 bool read_png(decoding *job);
 bool read_jpeg(decoding *job);
+bool read_tiff(decoding *job);
+bool read_webp(decoding *job);
+
+bool write_png(encoding *job);
+bool write_jpeg(encoding *job);
+bool write_tiff(encoding *job);
+bool write_webp(encoding *job);
 
 #endif

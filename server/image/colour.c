@@ -22,13 +22,17 @@ static void set_sample(mrf_image *image, size_t index, uint32_t value) {
         ((uint16_t *)image->samples)[index] = (uint16_t)value;
 }
 
+static uint32_t full_scale(const mrf_image *image) {
+    return image->type == MRF_U8 ? UINT8_MAX : UINT16_MAX;
+}
+
 static size_t pixels_of(const mrf_image *image) {
     return (size_t)image->width * (size_t)image->height;
 }
 
 /* Without a profile, viewers let each ink and black filter white light. */
 static void multiply_inks(const mrf_image *inks, mrf_image *screen, size_t pixel) {
-    const uint32_t full = inks->type == MRF_U8 ? UINT8_MAX : UINT16_MAX;
+    const uint32_t full = full_scale(inks);
     const size_t from = pixel * (size_t)inks->channels;
     const size_t to = pixel * (size_t)screen->channels;
     const uint32_t light = full - sample_at(inks, from + 3);
@@ -58,7 +62,7 @@ static void convert_inks(void *argument, size_t index, void *scratch) {
 
 /* NULL for a profile that cannot be used, which viewers ignore too. */
 static cmsHTRANSFORM ink_transform(const byte_buffer *profile, const mrf_image *inks) {
-    if (!colour_profile_fits(profile, 4))
+    if (!colour_profile_fits(profile->bytes, profile->size, 4))
         return NULL;
     const cmsUInt32Number storage =
         BYTES_SH(inks->type == MRF_U8 ? 1 : 2) | EXTRA_SH(inks->has_alpha ? 1 : 0);
@@ -124,16 +128,38 @@ static bool destination_holds_colour(const decoding *job) {
            (decoded->colour == PICTURE_CMYK && traits->holds_cmyk);
 }
 
+bool colour_make_screen(decoding *job, mrf_image *page, picture_colour colour) {
+    if (colour == PICTURE_WHITE_IS_ZERO && !job->is_probe)
+        invert(page);
+    return colour != PICTURE_CMYK || inks_to_screen(job, page);
+}
+
 bool colour_suit_destination(decoding *job) {
     picture *decoded = job->picture;
     if (destination_holds_colour(job))
         return true;
-    for (int index = 0; index < decoded->page_count; index++) {
-        if (decoded->colour == PICTURE_CMYK && !inks_to_screen(job, &decoded->pages[index]))
+    for (int index = 0; index < decoded->page_count; index++)
+        if (!colour_make_screen(job, &decoded->pages[index], decoded->colour))
             return false;
-        if (decoded->colour == PICTURE_WHITE_IS_ZERO && !job->is_probe)
-            invert(&decoded->pages[index]);
-    }
     decoded->colour = PICTURE_SCREEN;
+    return true;
+}
+
+bool colour_unpremultiply(const mrf_image *page, mrf_image *straight, mrf_error *error) {
+    *straight = *page;
+    straight->is_premultiplied = false;
+    if (!mrf_image_allocate(straight, error))
+        return false;
+    const uint32_t full = full_scale(page);
+    const size_t channels = (size_t)page->channels;
+    for (size_t pixel = 0; pixel < pixels_of(page); pixel++) {
+        const size_t last = (pixel + 1) * channels - 1;
+        const uint32_t alpha = sample_at(page, last);
+        for (size_t at = pixel * channels; at < last; at++) {
+            const uint32_t value = alpha ? (sample_at(page, at) * full + alpha / 2) / alpha : 0;
+            set_sample(straight, at, value < full ? value : full);
+        }
+        set_sample(straight, last, alpha);
+    }
     return true;
 }

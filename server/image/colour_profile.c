@@ -11,10 +11,9 @@
 
 static const double srgb_chromaticities[8] = {0.3127, 0.3290, 0.64, 0.33, 0.30, 0.60, 0.15, 0.06};
 
-bool colour_profile_fits(const byte_buffer *profile, int colours) {
+bool colour_profile_fits(const uint8_t *profile, size_t size, int colours) {
     const char *space = colours == 1 ? "GRAY" : colours == 3 ? "RGB " : "CMYK";
-    return profile->size >= PROFILE_HEADER_BYTES &&
-           memcmp(profile->bytes + COLOUR_SPACE_OFFSET, space, 4) == 0;
+    return size >= PROFILE_HEADER_BYTES && memcmp(profile + COLOUR_SPACE_OFFSET, space, 4) == 0;
 }
 
 static bool has_own_primaries(const picture_calibration *calibration) {
@@ -71,9 +70,9 @@ static bool make_profile(cmsToneCurve *curve, const double xy[8], int colours, b
 bool colour_profile(const picture_metadata *metadata, int colours, byte_buffer *profile, mrf_error *error) {
     const byte_buffer *own = &metadata->icc_profile;
     const picture_calibration *calibration = &metadata->calibration;
-    if (colour_profile_fits(own, colours))
+    if (colour_profile_fits(own->bytes, own->size, colours))
         return buffer_append(profile, own->bytes, own->size, error);
-    if (colours == 3 && colour_profile_fits(own, 1))
+    if (colours == 3 && colour_profile_fits(own->bytes, own->size, 1))
         return make_profile(curve_of_grey_profile(own), srgb_chromaticities, colours, profile, error);
     if (!differs_from_srgb(calibration))
         return true;

@@ -5,16 +5,24 @@
 #include <stdlib.h>
 
 #define CHANNELS_A_PIXEL 4 /* a pixel with more counts several times toward the limit */
+#define MAX_SIDE 1000000
+#define MAX_ROW_BYTES ((size_t)64 << 20)
 
-static bool (*const readers[PICTURE_FORMAT_COUNT])(decoding *job) = {
-    [PICTURE_PNG] = read_png, [PICTURE_JPEG] = read_jpeg};
+static bool (*const readers[PICTURE_FORMAT_COUNT])(decoding *job) = {[PICTURE_PNG] = read_png,
+                                                                     [PICTURE_JPEG] = read_jpeg,
+                                                                     [PICTURE_TIFF] = read_tiff,
+                                                                     [PICTURE_WEBP] = read_webp};
+
+bool decoding_allows_pages(const decoding *job, int count) {
+    const int limit = job->reading.limits.max_pages;
+    return count <= limit ||
+           mrf_fail(job->error, MRF_TOO_LARGE,
+                    "the file has more than %d pages, which is the limit; split it, or raise max_pages",
+                    limit);
+}
 
 static bool check_limits(decoding *job, const mrf_image *shape) {
     const picture_limits *limits = &job->reading.limits;
-    if (job->picture->page_count >= limits->max_pages)
-        return mrf_fail(job->error, MRF_TOO_LARGE,
-                        "the file has more than %d pages, which is the limit; split it, or raise max_pages",
-                        limits->max_pages);
     const int64_t weight = (shape->channels + CHANNELS_A_PIXEL - 1) / CHANNELS_A_PIXEL;
     const int64_t pixels = (int64_t)shape->width * shape->height;
     if (pixels > (limits->max_pixels - job->counted_pixels) / weight)
@@ -24,6 +32,11 @@ static bool check_limits(decoding *job, const mrf_image *shape) {
                         shape->width, shape->height,
                         weight > 1 ? ", counted once for every four channels," : "",
                         job->picture->page_count ? " and the pages before" : "", limits->max_pixels);
+    if (shape->width > MAX_SIDE || shape->height > MAX_SIDE || mrf_image_row_bytes(shape) > MAX_ROW_BYTES)
+        return mrf_fail(
+            job->error, MRF_TOO_LARGE,
+            "the picture is too long: a side may have %d pixels and a row %zu MB; send it in parts", MAX_SIDE,
+            MAX_ROW_BYTES >> 20);
     job->counted_pixels += pixels * weight;
     return true;
 }
@@ -58,8 +71,6 @@ static bool read_file(decoding *job) {
     *decoded = (picture){0};
     if (!picture_recognise(job->bytes, job->size, &decoded->format, job->error))
         return false;
-    if (!readers[decoded->format])
-        return picture_fail_unsupported(picture_format_traits_of(decoded->format)->title, job->error);
     decoded->metadata = calloc(1, sizeof *decoded->metadata);
     if (!decoded->metadata)
         return mrf_out_of_memory(job->error);
@@ -98,6 +109,11 @@ bool picture_decode(const void *file, size_t size, const picture_reading *readin
                     picture *decoded, mrf_error *error) {
     return read_file(&(decoding){file, size, with_default_limits(*reading), .context = context,
                                  .picture = decoded, .error = error});
+}
+
+int picture_page_channel(const picture *decoded, int page) {
+    const picture_metadata *metadata = decoded->metadata;
+    return metadata && page < metadata->tiff_page_count ? metadata->tiff_pages[page].channel : 0;
 }
 
 void picture_free(picture *decoded) {

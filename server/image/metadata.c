@@ -3,18 +3,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+picture_resolution metadata_tagged_resolution(const tag_set *tags) {
+    const double unit = tags_number(tags, TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
+    const double units_an_inch = unit == RESUNIT_CENTIMETER ? 2.54 : 1;
+    const double x = tags_number(tags, TIFFTAG_XRESOLUTION, 0) * units_an_inch;
+    const double y = tags_number(tags, TIFFTAG_YRESOLUTION, 0) * units_an_inch;
+    const bool says_nothing = x == 0 || y == 0 || (unit == RESUNIT_NONE && x == y);
+    return says_nothing ? (picture_resolution){0} : (picture_resolution){x, y, unit == RESUNIT_NONE};
+}
+
 void metadata_interpret_tags(picture *decoded) {
     picture_metadata *metadata = decoded->metadata;
     const double orientation = tags_number(&metadata->tags, TIFFTAG_ORIENTATION, 1);
     decoded->orientation = orientation >= 1 && orientation <= 8 ? (int)orientation : 1;
-
-    const double unit = tags_number(&metadata->tags, TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
-    const double units_an_inch = unit == RESUNIT_CENTIMETER ? 2.54 : 1;
-    const picture_resolution tagged = {tags_number(&metadata->tags, TIFFTAG_XRESOLUTION, 0) * units_an_inch,
-                                       tags_number(&metadata->tags, TIFFTAG_YRESOLUTION, 0) * units_an_inch,
-                                       unit == RESUNIT_NONE};
-    if (metadata->resolution.x == 0 && tagged.x > 0 && tagged.y > 0)
-        metadata->resolution = tagged;
+    if (metadata->resolution.x == 0)
+        metadata->resolution = metadata_tagged_resolution(&metadata->tags);
 }
 
 bool metadata_take_exif(picture *decoded, const uint8_t *bytes, size_t size, mrf_error *error) {
@@ -48,8 +51,8 @@ void metadata_free(picture_metadata *metadata) {
     buffer_free(&metadata->png_colour_chunks);
     buffer_free(&metadata->segments);
     buffer_free(&metadata->jpeg_trailer);
-    for (int index = 0; index < metadata->later_tag_count; index++)
-        tags_free(&metadata->later_tags[index]);
-    free(metadata->later_tags);
+    for (int index = 0; index < metadata->tiff_page_count; index++)
+        tags_free(&metadata->tiff_pages[index].tags);
+    free(metadata->tiff_pages);
     free(metadata);
 }

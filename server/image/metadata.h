@@ -20,6 +20,17 @@ typedef struct {
     bool is_srgb;
 } picture_calibration;
 
+/* How a TIFF page was stored, so that it can go back the same way. */
+typedef struct {
+    tag_set tags; /* without those that locate or code the samples */
+    int channels;
+    mrf_sample_type type;
+    int alpha_channel; /* where the file has the alpha that the page has last */
+    int channel;       /* on the stack's channel axis */
+    bool is_planar, is_compressed;
+    bool has_lookup_table; /* ImageJ's false colours for grey samples */
+} tiff_page_metadata;
+
 struct picture_metadata {
     byte_buffer icc_profile;
     picture_calibration calibration;
@@ -31,15 +42,18 @@ struct picture_metadata {
 
     /* What only the format that it came from can hold. */
     byte_buffer png_colour_chunks;
-    byte_buffer segments;     /* whole PNG chunks or JPEG segments */
-    byte_buffer jpeg_trailer; /* what follows the picture: a gain map, a preview, a film clip */
-    tag_set *later_tags;      /* a set for each TIFF page after the first */
-    int later_tag_count;
+    byte_buffer segments;         /* whole PNG chunks or JPEG segments */
+    byte_buffer jpeg_trailer;     /* what follows the picture: a gain map, a preview, a film clip */
+    size_t jpeg_trailer_distance; /* from the index of further pictures to the trailer */
+    tiff_page_metadata *tiff_pages;
+    int tiff_page_count;
     bool is_bigtiff;
 };
 
 /* Takes an EXIF block, with or without JPEG's prefix, unless the picture has one. */
 bool metadata_take_exif(picture *decoded, const uint8_t *bytes, size_t size, mrf_error *error);
+
+picture_resolution metadata_tagged_resolution(const tag_set *tags);
 
 /* Takes the orientation and, unless it is known, the resolution from the metadata's tags. */
 void metadata_interpret_tags(picture *decoded);

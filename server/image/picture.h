@@ -81,7 +81,8 @@ bool picture_recognise(const void *file, size_t size, picture_format *format, mr
 bool picture_probe(const void *file, size_t size, const picture_reading *reading, picture_header *header,
                    mrf_error *error);
 
-/* Fails as picture_probe does, and then leaves `decoded` zeroed. The picture does not refer to the file.
+/* Decoding and encoding each report progress from 0 to 1: give them an mrf_context_part.
+ * Fails as picture_probe does, and then leaves `decoded` zeroed. The picture does not refer to the file.
  * Palettes and depths under 8 bits become 8-bit samples, and a transparent colour becomes alpha. */
 bool picture_decode(const void *file, size_t size, const picture_reading *reading, const mrf_context *context,
                     picture *decoded, mrf_error *error);
@@ -95,6 +96,9 @@ size_t picture_encoding_bytes(const picture_writing *writing, int64_t pixels, si
 
 /* Releases the pages and the metadata of a decoded picture. Accepts a zeroed one. */
 void picture_free(picture *decoded);
+
+/* A page's place on the channel axis of an ImageJ, OME or tifffile stack; 0 where there is none. */
+int picture_page_channel(const picture *decoded, int page);
 
 /* Whether a viewer shows the stored rows as columns. */
 static inline bool picture_is_transposed(int orientation) {

@@ -73,7 +73,7 @@ bool tags_copy(const tag_set *from, tag_filter *passes, tag_set *to, mrf_error *
     to->is_big_endian = from->is_big_endian;
     for (size_t index = 0; index < tags_count(from); index++) {
         const tag *entry = tags_at(from, index);
-        if (passes(entry) && !tags_add(to, *entry, tag_bytes(from, entry), error))
+        if ((!passes || passes(entry)) && !tags_add(to, *entry, tag_bytes(from, entry), error))
             return false;
     }
     return true;

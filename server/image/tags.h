@@ -15,6 +15,7 @@ typedef struct {
     uint16_t id;
     TIFFDataType type;
     size_t start, size; /* in the set's values */
+    size_t origin;      /* where the value lay in the file that it was read from */
 } tag;
 
 /* A directory and those that hang from it. A zeroed set is empty. Of two equal tags the later counts. */
@@ -74,7 +75,7 @@ bool tags_put_number(tag_set *set, uint16_t id, TIFFDataType type, uint64_t numb
 bool tags_add(tag_set *set, tag entry, const void *bytes, mrf_error *error);
 void tags_remove(tag_set *set, uint16_t id);
 
-/* Fills an empty set with the tags that pass. */
+/* Fills an empty set with the tags that pass, or with all if `passes` is NULL. */
 bool tags_copy(const tag_set *from, tag_filter *passes, tag_set *to, mrf_error *error);
 
 void tags_free(tag_set *set);

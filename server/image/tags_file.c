@@ -73,6 +73,7 @@ static bool read_group(const tag_file *file, tag_group group, uint64_t offsets[G
         /* Only values that overlap could add up to more than the file. */
         if (!value || set->values.size + entry.size > file->size)
             continue;
+        entry.origin = (size_t)(value - file->bytes);
         if (group_behind(&entry) != TAGS_MAIN)
             offsets[group_behind(&entry)] =
                 number_load(value, tag_type_bytes(entry.type), file->is_big_endian);
@@ -167,17 +168,12 @@ static bool write_group(const tag_set *set, tag_group group, bool is_bigtiff, by
     return ok;
 }
 
-static bool is_any(const tag *entry) {
-    (void)entry;
-    return true;
-}
-
 /* Children are written first, so that their parents know where they are. */
 bool tags_write(const tag_set *set, bool is_bigtiff, byte_buffer *file, size_t *link, mrf_error *error) {
     const size_t word = layout_of(is_bigtiff).word_bytes;
     const size_t previous_link = *link;
     tag_set linked = {0};
-    bool ok = tags_copy(set, is_any, &linked, error) && append_zeros(file, 0, error);
+    bool ok = tags_copy(set, NULL, &linked, error) && append_zeros(file, 0, error);
     for (int group = GROUP_COUNT - 1; ok && group >= TAGS_MAIN; group--) {
         uint8_t offset[8];
         number_store(offset, word, set->is_big_endian, file->size);

@@ -1,6 +1,5 @@
+#include "server/image/jpeg/read_bands.h"
 #include "server/image/jpeg/segments.h"
-
-#include "core/base/numbers.h"
 
 #define STEPS_BETWEEN_CHECKS 64
 #define WORKING_ROWS 64
@@ -22,7 +21,8 @@ static void on_progress(j_common_ptr codec) {
                       job->reading.limits.max_jpeg_scans);
         session_abandon(codec);
     }
-    if (reader->steps++ % STEPS_BETWEEN_CHECKS == 0 && !mrf_keep_going(job->context, job->error))
+    const double done = (double)reader->codec.output_scanline / reader->codec.image_height;
+    if (reader->steps++ % STEPS_BETWEEN_CHECKS == 0 && !pause_between_steps(job->context, done, job->error))
         session_abandon(codec);
 }
 
@@ -48,21 +48,18 @@ static bool describe(jpeg_reader *reader) {
                                               codec->num_components, .is_rgb = codec->num_components > 1});
 }
 
-static bool read_rows(jpeg_reader *reader, mrf_image *page) {
+static bool read_serially(jpeg_reader *reader, mrf_image *page, segment_map *map) {
     j_decompress_ptr codec = &reader->codec;
     /* In one Huffman scan, lost data shows when it is needed; an end marker that alone is missing does no
      * harm. */
     const bool needs_end_marker = jpeg_has_multiple_scans(codec) || codec->arith_code;
     jpeg_start_decompress(codec);
-    while (codec->output_scanline < codec->output_height) {
-        const int y = (int)codec->output_scanline;
-        JSAMPROW rows[2] = {mrf_image_row(page, y), mrf_image_row(page, mrf_min(y + 1, page->height - 1))};
-        jpeg_read_scanlines(codec, rows, (JDIMENSION)mrf_min(2, page->height - y));
-    }
+    session_read_rows(codec, page, 0, page->height);
     jpeg_finish_decompress(codec);
-    if (needs_end_marker && session_of((j_common_ptr)codec)->ended_early)
-        return picture_fail_damaged(PICTURE_JPEG, "it ends early", reader->job->error);
-    return true;
+    const bool ended_early = session_of((j_common_ptr)codec)->ended_early;
+    map->end = reader->job->size - (ended_early ? 0 : codec->src->bytes_in_buffer);
+    return !(ended_early && needs_end_marker) ||
+           picture_fail_damaged(PICTURE_JPEG, "it ends early", reader->job->error);
 }
 
 static bool read_all(void *argument) {
@@ -78,11 +75,12 @@ static bool read_all(void *argument) {
     if (job->is_probe)
         return true;
     mrf_image *page = job->picture->pages;
-    if (!mrf_image_allocate(page, job->error) || !read_rows(reader, page))
+    if (!mrf_image_allocate(page, job->error) || !read_in_bands(job, &reader->codec, &map) ||
+        (map.end == 0 && !read_serially(reader, page, &map)))
         return false;
     if (job->picture->colour == PICTURE_CMYK)
         invert_inks(page->samples, page->samples, mrf_image_row_bytes(page) * (size_t)page->height);
-    return true;
+    return segments_read_trailer(job, &map);
 }
 
 bool read_jpeg(decoding *job) {

@@ -1,4 +1,5 @@
 #include "server/image/byte_order.h"
+#include "server/image/jpeg/picture_index.h"
 #include "server/image/jpeg/segments.h"
 
 #include <string.h>
@@ -13,16 +14,16 @@ typedef struct {
 } segment;
 
 /* Steps over stray bytes as libjpeg does. False at the first scan or where the file ends. */
-static bool next_segment(const decoding *job, segment *current) {
-    size_t at = current->data ? (size_t)(current->data - job->bytes) + current->size : 2;
-    for (; at + SEGMENT_HEADER_BYTES <= job->size; at++) {
-        const int marker = job->bytes[at + 1];
+static bool next_segment(const uint8_t *file, size_t size, segment *current) {
+    size_t at = current->data ? (size_t)(current->data - file) + current->size : 2;
+    for (; at + SEGMENT_HEADER_BYTES <= size; at++) {
+        const int marker = file[at + 1];
         const bool has_length = marker > 1 && marker != 0xff && (marker < JPEG_RST0 || marker > JPEG_EOI);
-        if (job->bytes[at] != 0xff || !has_length)
+        if (file[at] != 0xff || !has_length)
             continue;
-        const size_t length = number_load(job->bytes + at + 2, 2, true);
-        *current = (segment){marker, job->bytes + at + SEGMENT_HEADER_BYTES, length > 2 ? length - 2 : 0};
-        return marker != MARKER_SOS && current->size <= job->size - at - SEGMENT_HEADER_BYTES;
+        const size_t length = number_load(file + at + 2, 2, true);
+        *current = (segment){marker, file + at + SEGMENT_HEADER_BYTES, length > 2 ? length - 2 : 0};
+        return marker != MARKER_SOS && current->size <= size - at - SEGMENT_HEADER_BYTES;
     }
     return false;
 }
@@ -65,6 +66,17 @@ static bool read_segment(decoding *job, const segment *current) {
                                      current->size + SEGMENT_HEADER_BYTES, job->error);
 }
 
+/* Previews and gain maps stay true to the denoised picture, but a second view would not. */
+static bool read_index(decoding *job, const segment *current, segment_map *map) {
+    const uint8_t *bytes = current->data + sizeof SEGMENT_INDEX_NAME;
+    picture_index index;
+    map->index = (size_t)(bytes - job->bytes);
+    if (!picture_index_read(bytes, current->size - sizeof SEGMENT_INDEX_NAME, &index, job->error))
+        return false;
+    return !picture_index_has_views(&index, bytes) ||
+           picture_fail_unsupported("an MPO with several views of a scene", job->error);
+}
+
 static bool is_frame_header(int marker) {
     return marker >= 0xc0 && marker <= 0xc2;
 }
@@ -73,7 +85,9 @@ bool segments_read(decoding *job, segment_map *map) {
     static const char profile_name[] = "ICC_PROFILE";
     const size_t profile_start = sizeof profile_name + 2; /* after the part's number and the count */
     segment parts[MAX_PROFILE_PARTS] = {0};
-    for (segment current = {0}; next_segment(job, &current);) {
+    for (segment current = {0}; next_segment(job->bytes, job->size, &current);) {
+        if (is_named(&current, 2, SEGMENT_INDEX_NAME) && !read_index(job, &current, map))
+            return false;
         if (is_frame_header(current.marker))
             map->frame = (size_t)(current.data - job->bytes);
         else if (is_named(&current, 2, profile_name) && current.size > profile_start)
@@ -87,4 +101,22 @@ bool segments_read(decoding *job, segment_map *map) {
                            parts[index].size - profile_start, job->error))
             return false;
     return true;
+}
+
+bool segments_read_trailer(decoding *job, const segment_map *map) {
+    picture_metadata *metadata = job->picture->metadata;
+    metadata->jpeg_trailer_distance = map->end - map->index;
+    return job->reading.destination != PICTURE_JPEG ||
+           buffer_append(&metadata->jpeg_trailer, job->bytes + map->end, job->size - map->end, job->error);
+}
+
+bool segments_find_index(const uint8_t *file, size_t file_size, size_t *start, size_t *size) {
+    for (segment current = {0}; next_segment(file, file_size, &current);) {
+        if (is_named(&current, 2, SEGMENT_INDEX_NAME)) {
+            *start = (size_t)(current.data - file) + sizeof SEGMENT_INDEX_NAME;
+            *size = current.size - sizeof SEGMENT_INDEX_NAME;
+            return true;
+        }
+    }
+    return false;
 }

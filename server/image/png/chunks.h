@@ -10,6 +10,7 @@
 #define CHUNK_HEADER_BYTES 8
 #define CHUNK_OVERHEAD 12
 #define CHUNK_XMP_KEYWORD "XML:com.adobe.xmp"
+#define METRES_AN_INCH 0.0254
 
 typedef struct {
     const uint8_t *type;
@@ -33,5 +34,8 @@ bool chunk_append(byte_buffer *file, const char *type, const void *data, size_t 
 
 /* Takes the metadata from all chunks, and refuses an animation. */
 bool chunks_read_metadata(decoding *job);
+
+/* Appends the chunks that go between the header and the samples. */
+bool chunks_write_metadata(encoding *job);
 
 #endif

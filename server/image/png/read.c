@@ -1,6 +1,7 @@
-/* libpng judges every file's header, and decodes what the quick path leaves. */
+/* libpng judges every file's header, and decodes what read_plain.c leaves. */
 #include "server/image/byte_order.h"
 #include "server/image/png/chunks.h"
+#include "server/image/png/read_plain.h"
 
 #include <png.h>
 #include <stdlib.h>
@@ -56,6 +57,14 @@ static mrf_image shape_of(const png_reader *reader) {
                        .type = png_get_bit_depth(reader->png, reader->info) == 16 ? MRF_U16 : MRF_U8};
 }
 
+/* Whether the stored rows are the page's rows. */
+static bool is_plain(const png_reader *reader) {
+    return png_get_bit_depth(reader->png, reader->info) >= 8 &&
+           png_get_color_type(reader->png, reader->info) != PNG_COLOR_TYPE_PALETTE &&
+           png_get_interlace_type(reader->png, reader->info) == PNG_INTERLACE_NONE &&
+           !png_get_valid(reader->png, reader->info, PNG_INFO_tRNS);
+}
+
 static bool read_rows(png_reader *reader, mrf_image *page) {
     png_set_expand(reader->png);
     if (!HOST_IS_BIG_ENDIAN)
@@ -66,7 +75,9 @@ static bool read_rows(png_reader *reader, mrf_image *page) {
         png_error(reader->png, "its transparency does not suit its colour type");
     for (int pass = 0; pass < passes; pass++) {
         for (int y = 0; y < page->height; y++) {
-            if (y % ROWS_BETWEEN_CHECKS == 0 && !mrf_keep_going(reader->job->context, reader->job->error))
+            const double done = (pass + (double)y / page->height) / passes;
+            if (y % ROWS_BETWEEN_CHECKS == 0 &&
+                !pause_between_steps(reader->job->context, done, reader->job->error))
                 return false;
             png_read_row(reader->png, mrf_image_row(page, y), NULL);
         }
@@ -85,10 +96,13 @@ static bool read_all(png_reader *reader) {
         return false;
     mrf_image *page = job->picture->pages;
     job->picture->is_lossless = true;
-    job->working_bytes = 3 * mrf_image_row_bytes(page);
+    job->working_bytes = 3 * (mrf_image_row_bytes(page) + PLAIN_BATCH_BYTES);
     if (job->is_probe)
         return true;
-    return mrf_image_allocate(page, job->error) && read_rows(reader, page);
+    bool is_done = false;
+    return mrf_image_allocate(page, job->error) &&
+           (!is_plain(reader) || read_plain_samples(job, page, &is_done)) &&
+           (is_done || read_rows(reader, page));
 }
 
 static bool read_guarded(png_reader *reader) {

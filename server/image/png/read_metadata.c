@@ -5,7 +5,6 @@
 #include <zlib.h>
 
 #define FIXED_POINT_ONE 100000.0
-#define METRES_AN_INCH 0.0254
 #define UNPACKING_STEP 4096
 
 typedef struct {

@@ -1,0 +1,53 @@
+#include "server/image/codec.h"
+#include "server/image/colour.h"
+
+#define BATCH_BYTES ((size_t)32 << 20) /* the pieces that wait to be joined */
+#define FIXED_BYTES ((size_t)1 << 20)
+#define LOSSLESS_WEBP_BYTES_A_PIXEL 32
+#define LOSSY_WEBP_BYTES_A_PIXEL 12
+
+static bool (*const writers[PICTURE_FORMAT_COUNT])(encoding *job) = {[PICTURE_PNG] = write_png,
+                                                                     [PICTURE_JPEG] = write_jpeg,
+                                                                     [PICTURE_TIFF] = write_tiff,
+                                                                     [PICTURE_WEBP] = write_webp};
+
+static bool write_with_straight_alpha(encoding *job) {
+    mrf_image page = {0};
+    picture straight = *job->picture;
+    straight.pages = &page;
+    encoding inner = *job;
+    inner.picture = &straight;
+    const bool ok =
+        colour_unpremultiply(job->picture->pages, &page, job->error) && writers[job->writing.format](&inner);
+    job->file = inner.file;
+    mrf_image_free(&page);
+    return ok;
+}
+
+bool picture_encode(const picture *source, const picture_writing *writing, const mrf_context *context,
+                    picture_bytes *file, mrf_error *error) {
+    static const picture_metadata no_metadata;
+    *file = (picture_bytes){0};
+    for (int index = 0; index < source->page_count; index++)
+        if (!picture_format_check(writing->format, &source->pages[index], source->page_count, error))
+            return false;
+    encoding job = {source, source->metadata ? source->metadata : &no_metadata, *writing, context,
+                    .error = error};
+    if (job.writing.jpeg_quality <= 0)
+        job.writing.jpeg_quality = PICTURE_DEFAULT_JPEG_QUALITY;
+    const bool needs_straight_alpha = source->pages->has_alpha && source->pages->is_premultiplied &&
+                                      !picture_format_traits_of(writing->format)->holds_stacks;
+    if (!(needs_straight_alpha ? write_with_straight_alpha(&job) : writers[writing->format](&job))) {
+        buffer_free(&job.file);
+        return false;
+    }
+    *file = (picture_bytes){job.file.bytes, job.file.size};
+    return true;
+}
+
+size_t picture_encoding_bytes(const picture_writing *writing, int64_t pixels, size_t sample_bytes) {
+    if (writing->format == PICTURE_WEBP)
+        return FIXED_BYTES + (size_t)pixels * (writing->is_lossless ? LOSSLESS_WEBP_BYTES_A_PIXEL
+                                                                    : LOSSY_WEBP_BYTES_A_PIXEL);
+    return FIXED_BYTES + sample_bytes + (sample_bytes < BATCH_BYTES ? sample_bytes : BATCH_BYTES);
+}

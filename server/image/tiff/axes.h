@@ -1,0 +1,27 @@
+/* The descriptions in which ImageJ, OME and tifffile say what a stack's pages are. */
+#ifndef SERVER_IMAGE_TIFF_AXES_H
+#define SERVER_IMAGE_TIFF_AXES_H
+
+#include "core/base/image.h"
+#include "server/image/tags.h"
+
+typedef enum { AXES_NONE, AXES_IMAGEJ, AXES_OME, AXES_TIFFFILE } axes_kind;
+
+typedef struct {
+    axes_kind kind;
+    int channels, channel_stride; /* page p shows channel p / channel_stride % channels */
+    bool hides_pages;             /* further pages may follow the first without a directory */
+} stack_axes;
+
+bool axes_read(const tag_set *tags, stack_axes *axes, mrf_error *error);
+
+typedef struct {
+    bool has_new_type, has_new_channels;
+    mrf_sample_type type;
+    bool strips; /* nothing but the axes is wanted */
+} axes_change;
+
+/* Gives `to` the description that `from` has, made true of the changed page; none if it cannot be. */
+bool axes_carry(const tag_set *from, const axes_change *change, tag_set *to, mrf_error *error);
+
+#endif

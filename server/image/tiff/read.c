@@ -1,0 +1,158 @@
+/* libtiff judges each directory and decompresses the samples. The tags that travel on are read beside it,
+ * since it cannot hand over those that it does not know. */
+#include "server/image/colour.h"
+#include "server/image/tiff/axes.h"
+#include "server/image/tiff/layout.h"
+#include "server/image/tiff/page_tags.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    decoding *job;
+    tag_file file;
+    stack_axes axes;
+    byte_buffer layouts; /* one for each page */
+    size_t tag_bytes;    /* of all directories so far */
+    int directories;
+} tiff_reader;
+
+static bool is_preview(const tag_set *tags) {
+    return fmod(tags_number(tags, TIFFTAG_SUBFILETYPE, 0), 2) == FILETYPE_REDUCEDIMAGE;
+}
+
+/* Most raw files are TIFFs whose first page is a preview, with the sensor's data elsewhere. */
+static bool check_kind(const tiff_reader *reader, const tag_set *tags) {
+    mrf_error *error = reader->job->error;
+    const tag *metamorph = tags_find(tags, TAG_METAMORPH_PLANES);
+    if (tags_find(tags, TIFFTAG_DNGVERSION))
+        return picture_fail_unsupported("a camera raw file (DNG)", error);
+    if (memcmp(reader->file.bytes + 8, "CR\2", 3) == 0)
+        return picture_fail_unsupported("a camera raw file (CR2)", error);
+    if (is_preview(tags) && tags_find(tags, TIFFTAG_SUBIFD))
+        return picture_fail_unsupported("a camera raw file (such as NEF or ARW)", error);
+    if (metamorph && metamorph->size > tag_type_bytes(metamorph->type))
+        return picture_fail_unsupported("a MetaMorph (STK) stack", error);
+    return true;
+}
+
+static bool take_tag(const tag_set *tags, uint16_t id, byte_buffer *value, mrf_error *error) {
+    const tag *entry = tags_find(tags, id);
+    return !entry || buffer_append(value, tag_bytes(tags, entry), entry->size, error);
+}
+
+static bool read_first_tags(tiff_reader *reader) {
+    picture_metadata *metadata = reader->job->picture->metadata;
+    mrf_error *error = reader->job->error;
+    tag_set tags = {0};
+    const bool ok = tags_read(&reader->file, reader->file.first_directory, &tags, error) &&
+                    check_kind(reader, &tags) && axes_read(&tags, &reader->axes, error) &&
+                    tags_copy(&tags, tag_suits_exif, &metadata->tags, error) &&
+                    take_tag(&tags, TIFFTAG_ICCPROFILE, &metadata->icc_profile, error) &&
+                    take_tag(&tags, TIFFTAG_XMLPACKET, &metadata->xmp, error);
+    tags_free(&tags);
+    return ok;
+}
+
+static bool remember_page(tiff_reader *reader, const tiff_layout *layout, const tag_set *tags) {
+    picture_metadata *metadata = reader->job->picture->metadata;
+    const int index = metadata->tiff_page_count;
+    tiff_page_metadata *pages = reallocarray(metadata->tiff_pages, (size_t)index + 1, sizeof *pages);
+    if (!pages)
+        return mrf_out_of_memory(reader->job->error);
+    metadata->tiff_pages = pages;
+    metadata->tiff_page_count++;
+    const bool is_palette = layout->photometric == PHOTOMETRIC_PALETTE;
+    pages[index] = (tiff_page_metadata){
+        .channels = layout->stored_channels,
+        .type = layout->shape.type,
+        .alpha_channel = layout->alpha_channel,
+        .channel = index / reader->axes.channel_stride % reader->axes.channels,
+        .is_planar = layout->planes > 1,
+        .is_compressed = layout->compression != COMPRESSION_NONE,
+        .has_lookup_table = is_palette && layout->coding != CODING_PALETTE,
+    };
+    return reader->job->is_probe ||
+           tags_copy(tags, tag_outlives_samples, &pages[index].tags, reader->job->error);
+}
+
+static bool add_page(tiff_reader *reader, const tiff_handle *handle, const tag_set *tags) {
+    decoding *job = reader->job;
+    const bool stays_tiff = job->reading.destination == PICTURE_TIFF;
+    if (is_preview(tags) && job->picture->page_count > 0 && !stays_tiff)
+        return true;
+    /* ImageJ's palette is false colour laid over measurements. */
+    const bool keeps_indices = stays_tiff && reader->axes.kind == AXES_IMAGEJ;
+    tiff_layout layout;
+    if (!tiff_layout_read(handle, tags, keeps_indices, &layout, job->error) ||
+        !decoding_add_page(job, layout.shape))
+        return false;
+    job->picture->is_lossless &=
+        layout.compression != COMPRESSION_JPEG && layout.compression != COMPRESSION_OJPEG;
+    if (job->working_bytes < tiff_working_bytes(&layout))
+        job->working_bytes = tiff_working_bytes(&layout);
+    return buffer_append(&reader->layouts, &layout, sizeof layout, job->error) &&
+           remember_page(reader, &layout, tags);
+}
+
+static bool read_directory(tiff_reader *reader, const tiff_handle *handle) {
+    decoding *job = reader->job;
+    tag_set tags = {0};
+    bool ok = tags_read(&reader->file, TIFFCurrentDirOffset(handle->tiff), &tags, job->error);
+    reader->tag_bytes += tags.values.size + tags.entries.size / 4;
+    if (ok && reader->tag_bytes > job->size + METADATA_MAX_GROWTH)
+        ok = mrf_fail(job->error, MRF_TOO_LARGE,
+                      "the TIFF's pages repeat more than %zu MB of metadata; save it without",
+                      METADATA_MAX_GROWTH >> 20);
+    ok = ok && decoding_allows_pages(job, ++reader->directories) && add_page(reader, handle, &tags);
+    tags_free(&tags);
+    return ok;
+}
+
+static bool read_directories(tiff_reader *reader) {
+    decoding *job = reader->job;
+    tiff_handle handle;
+    bool ok =
+        tiff_open(job, reader->file.first_directory, &handle, job->error) && read_directory(reader, &handle);
+    while (ok && !TIFFLastDirectory(handle.tiff))
+        ok = (TIFFReadDirectory(handle.tiff) || tiff_fail(&handle, job->error)) &&
+             read_directory(reader, &handle);
+    tiff_close(&handle);
+    if (ok && reader->directories == 1 && reader->axes.hides_pages)
+        return picture_fail_unsupported("a TIFF stack that describes only its first page", job->error);
+    return ok;
+}
+
+/* A picture has one colour model, so pages that disagree all become ordinary grey or RGB. */
+static bool settle_colour(decoding *job, const tiff_layout *layouts) {
+    picture *decoded = job->picture;
+    bool is_mixed = false;
+    for (int index = 0; index < decoded->page_count; index++)
+        is_mixed |= layouts[index].colour != layouts[0].colour;
+    for (int index = 0; is_mixed && index < decoded->page_count; index++)
+        if (!colour_make_screen(job, &decoded->pages[index], layouts[index].colour))
+            return false;
+    decoded->colour = is_mixed ? PICTURE_SCREEN : layouts[0].colour;
+    return true;
+}
+
+static bool read_pages(decoding *job, const tiff_layout *layouts) {
+    for (int index = 0; index < job->picture->page_count; index++)
+        if (!mrf_image_allocate(&job->picture->pages[index], job->error))
+            return false;
+    return tiff_read_samples(job, layouts);
+}
+
+bool read_tiff(decoding *job) {
+    tiff_reader reader = {.job = job};
+    if (!tag_file_open(job->bytes, job->size, &reader.file))
+        return picture_fail_damaged(PICTURE_TIFF, "it ends in its header", job->error);
+    job->picture->is_lossless = true;
+    job->picture->metadata->is_bigtiff = reader.file.is_bigtiff;
+    bool ok = read_first_tags(&reader) && read_directories(&reader);
+    const tiff_layout *layouts = (const tiff_layout *)reader.layouts.bytes;
+    ok = ok && (job->is_probe || read_pages(job, layouts)) && settle_colour(job, layouts);
+    buffer_free(&reader.layouts);
+    return ok;
+}
