@@ -3,7 +3,7 @@
 #include "core/base/numbers.h"
 #include "core/train/optimiser.h"
 
-#include <libdeflate.h>
+#include <isa-l/crc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,11 +40,11 @@ static bool identify(const recipe *plan, const mrf_trainer *trainer, uint32_t *i
     json_decref(document);
     if (!text)
         return mrf_out_of_memory(error);
-    *identity = libdeflate_crc32(0, text, strlen(text));
+    *identity = crc32_gzip_refl(0, (const uint8_t *)text, strlen(text));
     free(text);
     for (size_t i = 0; i < trainer->picture_count; i++) {
         const int size[] = {trainer->pictures[i].clean.width, trainer->pictures[i].clean.height};
-        *identity = libdeflate_crc32(*identity, size, sizeof size);
+        *identity = crc32_gzip_refl(*identity, (const uint8_t *)size, sizeof size);
     }
     return true;
 }
@@ -55,7 +55,7 @@ bool checkpoint_write(const recipe *plan, const mrf_trainer *trainer, const trai
     list_sections(trainer, history, sections);
     checkpoint_header header = current;
     for (int i = 0; i < SECTIONS; i++)
-        header.checksum = libdeflate_crc32(header.checksum, sections[i].bytes, sections[i].size);
+        header.checksum = crc32_gzip_refl(header.checksum, sections[i].bytes, sections[i].size);
     bool ok = identify(plan, trainer, &header.identity, error) &&
               buffer_append(bytes, &header, sizeof header, error);
     for (int i = 0; ok && i < SECTIONS; i++)
@@ -74,7 +74,7 @@ bool checkpoint_read(const void *bytes, size_t size, const recipe *plan, mrf_tra
     if (header.version != current.version)
         return mrf_fail(error, MRF_UNPROCESSABLE, "the checkpoint has version %u, which needs a newer mrfd",
                         header.version);
-    if (header.checksum != libdeflate_crc32(0, next, size - sizeof header))
+    if (header.checksum != crc32_gzip_refl(0, (const uint8_t *)next, size - sizeof header))
         return mrf_fail(error, MRF_UNPROCESSABLE, "the checkpoint is damaged; remove it to start again");
 
     section sections[SECTIONS];
