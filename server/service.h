@@ -9,6 +9,7 @@ typedef struct {
     const settings *settings;
     work_pool *pool;
     struct model_registry *models;
+    struct mrf_structure_cache *structures;
     struct http_server *http;
     atomic_llong pixels; /* restored so far, for /metrics */
 } service;

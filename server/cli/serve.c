@@ -1,6 +1,8 @@
 /* `mrfd serve`: opens the daemon's parts, waits for a signal, and closes them in order. */
+#include "core/cholesky/cholesky.h"
 #include "server/cli/command.h"
 #include "server/http/server.h"
+#include "server/models/registry.h"
 #include "server/support/clock.h"
 #include "server/support/log.h"
 
@@ -11,13 +13,19 @@ static bool open_service(service *parts, mrf_error *error) {
     const pool_options options = settings_pool_options(chosen);
     if (!chosen->data_dir)
         return mrf_fail(error, MRF_INVALID, "there is no home folder to keep data in; set data_dir");
-    return (parts->http = http_server_create(parts, error)) && (parts->pool = pool_create(&options, error)) &&
-           http_server_start(parts->http, error);
+    /* The cache of analyses lies beside the budget, in the share of memory that it leaves. */
+    return (parts->http = http_server_create(parts, error)) &&
+           (parts->models = model_registry_new(chosen->models_dir, error)) &&
+           (parts->structures =
+                mrf_structure_cache_new(options.memory_budget / 8, options.memory_budget, error)) &&
+           (parts->pool = pool_create(&options, error)) && http_server_start(parts->http, error);
 }
 
 static void close_service(service *parts) {
     http_server_stop(parts->http);
     pool_destroy(parts->pool);
+    mrf_structure_cache_free(parts->structures);
+    model_registry_free(parts->models);
     http_server_free(parts->http);
 }
 

@@ -11,6 +11,13 @@ const route routes[] = {
     {"GET", "/health", FOR_ANYONE, BODY_NONE, HTTP_INLINE, route_health},
     {"GET", "/ready", FOR_ANYONE, BODY_NONE, HTTP_INLINE, route_ready},
     {"GET", "/metrics", FOR_KEYS, BODY_NONE, HTTP_BLOCKING, route_metrics},
+    {"POST", "/v1/denoise", FOR_KEYS, BODY_UPLOAD, HTTP_INLINE, route_denoise},
+    {"POST", "/v1/inpaint", FOR_KEYS, BODY_UPLOAD, HTTP_INLINE, route_inpaint},
+    {"POST", "/v1/noise", FOR_KEYS, BODY_UPLOAD, HTTP_INLINE, route_noise},
+    {"GET", "/v1/models", FOR_KEYS, BODY_NONE, HTTP_BLOCKING, route_list_models},
+    {"GET", "/v1/models/{name}", FOR_KEYS, BODY_NONE, HTTP_BLOCKING, route_get_model},
+    {"GET", "/v1/models/{name}/picture", FOR_KEYS, BODY_NONE, HTTP_WORKER, route_model_picture},
+    {"GET", "/v1/models/{name}/sample", FOR_KEYS, BODY_NONE, HTTP_WORKER, route_model_sample},
 };
 
 const size_t route_count = MRF_COUNT(routes);

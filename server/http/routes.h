@@ -36,4 +36,10 @@ http_step route_page, route_page_file, route_openapi;
 /* routes/status.c */
 http_step route_health, route_ready, route_metrics;
 
+/* routes/restore.c */
+http_step route_denoise, route_inpaint, route_noise;
+
+/* routes/models.c */
+http_step route_list_models, route_get_model, route_model_picture, route_model_sample;
+
 #endif

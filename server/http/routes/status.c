@@ -1,4 +1,5 @@
 /* What monitoring asks. */
+#include "core/cholesky/cholesky.h"
 #include "server/http/metrics.h"
 #include "server/http/routes.h"
 #include "server/http/server.h"
@@ -27,6 +28,10 @@ static void write_service_metrics(const service *parts, FILE *text) {
     metric_write(text, "mrfd_running_work", pool.started, "Work that has begun.");
     metric_write(text, "mrfd_compute_seconds_total", pool.computed_seconds, "Time that workers were busy.");
     metric_write(text, "mrfd_pixels_total", (double)parts->pixels, "Pixels restored or measured.");
+    const mrf_structure_counts cache = mrf_structure_cache_counts(parts->structures);
+    metric_write(text, "mrfd_structure_cache_hits_total", (double)cache.hits, "Symbolic analyses reused.");
+    metric_write(text, "mrfd_structure_cache_misses_total", (double)cache.misses, "Symbolic analyses made.");
+    metric_write(text, "mrfd_structure_cache_bytes", (double)cache.bytes, "The size of those that are kept.");
     metric_write(text, "mrfd_memory_budget_bytes", (double)pool.memory_budget, "The memory budget.");
     metric_write(text, "mrfd_memory_reserved_bytes", (double)pool.memory_in_use, "The part of it in use.");
     metric_write(text, "process_resident_memory_bytes", (double)machine_resident_bytes(), "Resident memory.");

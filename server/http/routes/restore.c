@@ -1,0 +1,133 @@
+/* /v1/denoise, /v1/inpaint and /v1/noise. */
+#include "server/restore/restore.h"
+
+#include "server/http/routes.h"
+#include "server/models/registry.h"
+#include "server/support/clock.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    restore_parameters parameters;
+    restore_request order;
+    double queued_at;
+} restoration;
+
+static void free_restoration(void *state) {
+    restoration *call = state;
+    fields_free(&restore_parameter_table, &call->parameters);
+    free(call);
+}
+
+static bool take_file(const http_file *file, restore_request *order, mrf_error *error) {
+    const bool is_mask = strcmp(file->field, "mask") == 0;
+    if (!is_mask && strcmp(file->field, "image") != 0)
+        return mrf_fail(error, MRF_INVALID, "the form has a file called '%.60s'; call it 'image' or 'mask'",
+                        file->field);
+    const void **bytes = is_mask ? &order->mask : &order->file;
+    if (*bytes)
+        return mrf_fail(error, MRF_INVALID, "the form has '%s' twice; send one picture a request",
+                        file->field);
+    if (file->contents.size == 0)
+        return mrf_fail(error, MRF_INVALID, "the form's '%s' is empty; send a file, as curl -F %s=@FILE does",
+                        file->field, file->field);
+    *bytes = file->contents.bytes;
+    *(is_mask ? &order->mask_size : &order->file_size) = file->contents.size;
+    return true;
+}
+
+static bool take_files(const http_request *request, restore_request *order, mrf_error *error) {
+    order->file = request->body.bytes;
+    order->file_size = request->body.size;
+    for (size_t i = 0; i < request->file_count; i++)
+        if (!take_file(&request->files[i], order, error))
+            return false;
+    return order->file_size > 0 ||
+           mrf_fail(error, MRF_INVALID, "there is no picture; send it as the body, or as 'image' in a form");
+}
+
+static bool reply_with(http_request *request, restore_result *result, double queue_seconds,
+                       mrf_error *error) {
+    restore_view *view = &result->views[0];
+    void *bytes = view->file.data;
+    view->file.data = NULL;
+    if (!http_reply_bytes(request, 200, view->content_type, bytes, view->file.size, error))
+        return false;
+    for (int i = 0; i < view->header_count; i++)
+        if (!http_add_header(request, view->headers[i].name, view->headers[i].value, error))
+            return false;
+    char timing[160];
+    snprintf(timing, sizeof timing, "queue;dur=%.3f, decode;dur=%.3f, solve;dur=%.3f, encode;dur=%.3f",
+             1e3 * queue_seconds, 1e3 * result->decode_seconds, 1e3 * result->solve_seconds,
+             1e3 * result->encode_seconds);
+    return http_add_header(request, "Server-Timing", timing, error);
+}
+
+static bool admit(http_request *request, const restore_request *order, mrf_error *error) {
+    const double most_seconds = request->service->settings->max_work_seconds;
+    restore_cost cost;
+    if (!restore_plan(order, &cost, error))
+        return false;
+    if (cost.core_seconds > most_seconds)
+        return mrf_fail(error, MRF_UNPROCESSABLE,
+                        "this would take about %.3g seconds of computing, over the %g of max_work_seconds; "
+                        "send it as a job with async=true, or choose a faster model",
+                        cost.core_seconds, most_seconds);
+    work_expect_seconds(request->work, cost.core_seconds);
+    return work_claim_memory(request->work, cost.memory_bytes, error);
+}
+
+static bool run_and_reply(http_request *request, restoration *call, mrf_error *error) {
+    const double queue_seconds = clock_seconds() - call->queued_at;
+    restore_result result;
+    if (!restore_run(&call->order, request->context, &result, error))
+        return false;
+    request->service->pixels += result.pixels;
+    const bool has_replied = reply_with(request, &result, queue_seconds, error);
+    restore_result_free(&result);
+    return has_replied;
+}
+
+static bool restore_now(http_request *request, mrf_error *error) {
+    restoration *call = request->state;
+    const char *name = restore_model_name(call->order.kind, &call->parameters);
+    const named_model *model = name ? model_registry_acquire(request->service->models, name, error) : NULL;
+    if (name && !model) {
+        /* The route exists: it is the parameter that is wrong. */
+        error->status = error->status == MRF_NOT_FOUND ? MRF_INVALID : error->status;
+        return false;
+    }
+    call->order.model = model ? &model->model : NULL;
+    const bool succeeded = admit(request, &call->order, error) && run_and_reply(request, call, error);
+    named_model_release(model);
+    return succeeded;
+}
+
+static bool begin(http_request *request, restore_kind kind, mrf_error *error) {
+    restoration *call = calloc(1, sizeof *call);
+    if (!call)
+        return mrf_out_of_memory(error);
+    request->state = call;
+    request->release = free_restoration;
+    call->queued_at = clock_seconds();
+    call->order = (restore_request){.kind = kind,
+                                    .parameters = &call->parameters,
+                                    .limits = settings_picture_limits(request->service->settings),
+                                    .structures = request->service->structures};
+    return fields_initialise(&restore_parameter_table, &call->parameters, error) &&
+           fields_set_object(&restore_parameter_table, &call->parameters, request->parameters, error) &&
+           take_files(request, &call->order, error) && http_then(request, HTTP_WORKER, restore_now);
+}
+
+bool route_denoise(http_request *request, mrf_error *error) {
+    return begin(request, RESTORE_DENOISE, error);
+}
+
+bool route_inpaint(http_request *request, mrf_error *error) {
+    return begin(request, RESTORE_INPAINT, error);
+}
+
+bool route_noise(http_request *request, mrf_error *error) {
+    return begin(request, RESTORE_MEASURE, error);
+}
