@@ -95,11 +95,7 @@ static bool add_listed_keys(keyring *ring, json_t *list, const char *source, mrf
 }
 
 static bool add_keys_from_file(keyring *ring, const char *path, mrf_error *error) {
-    json_t *list = json_from_file(path, MOST_FILE_BYTES, error);
-    /* The parser quotes the text where it stopped, which may be a key. */
-    char *quotation = list ? NULL : strstr(error->detail, " near '");
-    if (quotation)
-        *quotation = '\0';
+    json_t *list = json_from_secret_file(path, MOST_FILE_BYTES, error);
     const bool is_added = list && add_listed_keys(ring, list, path, error);
     json_decref(list);
     return is_added;
@@ -143,9 +139,9 @@ bool keyring_load(keyring *ring, const settings *chosen, bool is_loopback, mrf_e
         return false;
     if (chosen->api_keys_file && !add_keys_from_file(ring, chosen->api_keys_file, error))
         return false;
-    if (ring->count == 0 && chosen->api_keys_file)
-        return mrf_fail(error, MRF_INVALID, "%.200s lists no key; add one, or unset api_keys_file",
-                        chosen->api_keys_file);
+    if (ring->count == 0 && (chosen->api_keys || chosen->api_keys_file))
+        return mrf_fail(error, MRF_INVALID, "%.200s lists no key; add one, or remove the setting",
+                        chosen->api_keys_file ? chosen->api_keys_file : "api_keys");
     return ring->count > 0 || is_loopback || chosen->allow_unauthenticated ||
            add_own_key(ring, chosen, error);
 }

@@ -77,7 +77,7 @@ static bool blame(const char *source, mrf_error *error) {
 }
 
 static bool read_file(settings *loaded, const char *path, mrf_error *error) {
-    json_t *object = json_from_file(path, MEGABYTE, error);
+    json_t *object = json_from_secret_file(path, MEGABYTE, error);
     if (!object)
         return false;
     const bool understood = fields_set_object(&settings_table, loaded, object, error) || blame(path, error);

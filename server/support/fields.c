@@ -33,6 +33,8 @@ void field_describe(const field *entry, char *text, size_t size) {
 static bool refuse(const field_table *table, const field *entry, const char *given, mrf_error *error) {
     char allowed[256];
     field_describe(entry, allowed, sizeof allowed);
+    if (entry->type == FIELD_TEXT || entry->type == FIELD_JSON) /* either may hold a secret */
+        return mrf_fail(error, MRF_INVALID, "the %s '%s' must be %s", table->noun, entry->name, allowed);
     return mrf_fail(error, MRF_INVALID, "the %s '%s' must be %s, not '%.60s'", table->noun, entry->name,
                     allowed, given);
 }

@@ -28,6 +28,14 @@ json_t *json_from_file(const char *path, size_t limit, mrf_error *error) {
     return value;
 }
 
+json_t *json_from_secret_file(const char *path, size_t limit, mrf_error *error) {
+    json_t *value = json_from_file(path, limit, error);
+    char *quotation = value ? NULL : strstr(error->detail, " near '");
+    if (quotation)
+        *quotation = '\0';
+    return value;
+}
+
 json_t *json_lossy_string(const char *text) {
     json_t *string = json_string(text);
     char *spelled = string ? NULL : malloc(3 * strlen(text) + 1);

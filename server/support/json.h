@@ -12,6 +12,9 @@ json_t *json_from_bytes(const void *bytes, size_t size, const char *what, mrf_er
 
 json_t *json_from_file(const char *path, size_t limit, mrf_error *error);
 
+/* The same for a file that may hold keys: an error quotes nothing from it. */
+json_t *json_from_secret_file(const char *path, size_t limit, mrf_error *error);
+
 /* A string for any bytes. If they are not UTF-8, those beyond ASCII are spelled %XX. NULL without memory. */
 json_t *json_lossy_string(const char *text);
 
