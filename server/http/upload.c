@@ -2,6 +2,7 @@
  * stalled upload costs only what it has sent. */
 #include "server/http/exchange.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -57,10 +58,12 @@ static bool add_parameter(exchange *ex, const char *name, const char *text, size
     if (json_object_size(parameters) >= MOST_PARAMETERS)
         return mrf_fail(&ex->error, MRF_INVALID, "there are over %d parameters; no route takes so many",
                         MOST_PARAMETERS);
-    if (memchr(text, 0, size) || json_object_set_new(parameters, name, json_stringn(text, size)))
-        return mrf_fail(&ex->error, MRF_INVALID, "the parameter '%.60s' could not be read as UTF-8 text",
-                        name);
-    return true;
+    errno = 0;
+    if (!memchr(text, 0, size) && json_object_set_new(parameters, name, json_stringn(text, size)) == 0)
+        return true;
+    return errno == ENOMEM
+               ? mrf_out_of_memory(&ex->error)
+               : mrf_fail(&ex->error, MRF_INVALID, "the parameter '%.60s' must be UTF-8 text", name);
 }
 
 static enum MHD_Result add_argument(void *ex, enum MHD_ValueKind kind, const char *name, const char *value) {
@@ -130,9 +133,12 @@ static enum MHD_Result take_form_piece(void *argument, enum MHD_ValueKind kind, 
     return buffer_append(&current_part(ex)->contents, bytes, size, &ex->error) ? MHD_YES : MHD_NO;
 }
 
+/* libmicrohttpd fails alike for bad input and for lack of memory; errno, cleared before, tells which. */
 static bool refuse_form(exchange *ex) {
     if (has_failed(ex))
         return false;
+    if (errno == ENOMEM)
+        return mrf_out_of_memory(&ex->error);
     return mrf_fail(&ex->error, MRF_INVALID,
                     "the multipart form is malformed or cut short: it needs a boundary in Content-Type, a "
                     "name in quotes for each part, and a closing boundary");
@@ -149,6 +155,7 @@ bool upload_begin(exchange *ex) {
     const route_body body = ex->match.route->body;
     ex->request.is_form = (body == BODY_UPLOAD || body == BODY_MODEL) && type &&
                           strncasecmp(type, form_type, strlen(form_type)) == 0;
+    errno = 0;
     if (ex->request.is_form &&
         !(ex->form = MHD_create_post_processor(ex->connection, FORM_BUFFER_BYTES, take_form_piece, ex)))
         return refuse_form(ex);
@@ -169,6 +176,7 @@ static bool keep(exchange *ex, const char *bytes, size_t size) {
         return true;
     if (!hold(ex, size))
         return false;
+    errno = 0;
     if (ex->form)
         return MHD_post_process(ex->form, bytes, size) == MHD_YES || refuse_form(ex);
     const size_t promised = promised_bytes(ex);
@@ -189,6 +197,7 @@ bool upload_take(exchange *ex, const char *bytes, size_t size) {
 bool upload_end(exchange *ex) {
     if (!ex->form)
         return true;
+    errno = 0;
     const bool is_whole = MHD_destroy_post_processor(ex->form) == MHD_YES;
     ex->form = NULL;
     return is_whole ? end_text_field(ex) : refuse_form(ex);

@@ -114,6 +114,7 @@ static bool begin(http_request *request, restore_kind kind, mrf_error *error) {
     call->order = (restore_request){.kind = kind,
                                     .parameters = &call->parameters,
                                     .limits = settings_picture_limits(request->service->settings),
+                                    .workers = request->service->settings->workers,
                                     .structures = request->service->structures};
     return fields_initialise(&restore_parameter_table, &call->parameters, error) &&
            fields_set_object(&restore_parameter_table, &call->parameters, request->parameters, error) &&
