@@ -19,15 +19,12 @@ typedef struct {
 typedef struct {
     float values[BINS]; /* the logarithm of the variance, before clipping */
     float errors[BINS]; /* the values' standard errors; infinite for an empty bin */
-    float places[BINS]; /* the logarithm of brightness */
+    float levels[BINS];
+    float places[BINS]; /* the logarithm of brightness above black */
 } log_curve;
 
 static int bin_of(float brightness) {
     return (int)(sqrtf(mrf_clamp(brightness, 0, 255)) * (BINS / 16.0F));
-}
-
-static float place_of(float brightness) {
-    return logf(mrf_clamp(brightness, 0, 255) + T(20, 4));
 }
 
 /* The noise of one channel, by band, if all channels are alike. */
@@ -107,28 +104,50 @@ static void gather_points(mrf_noise_fit *fit, int channel, point points[BINS]) {
     }
 }
 
+/* A detector may add an offset, which shows as darkness that never reaches zero. */
+static float black_level(const point points[BINS]) {
+    for (int bin = 0; bin < BINS; bin++)
+        if (points[bin].count > 0)
+            return mrf_clamp(T(19, 0.9F) * points[bin].brightness / points[bin].count, 0, T(18, 30));
+    return 0;
+}
+
+static float log_coarseness(const point *at) {
+    return at->fine > 0 && at->coarse > 0 ? logf(at->coarse / at->fine) : 0;
+}
+
+/* Until the spectrum is known, the usual coarseness of the points stands in for that of the noise. */
+static float usual_coarseness(const point points[BINS]) {
+    double values[BINS] = {0};
+    size_t count = 0;
+    for (int bin = 0; bin < BINS; bin++) {
+        values[count] = log_coarseness(&points[bin]);
+        count += points[bin].count > 0;
+    }
+    return fmaxf((float)mrf_order_statistic(values, count, (size_t)(T(17, 0.3F) * (float)count)), 0);
+}
+
 /* Undoes clipping, discounts texture, and says how far each point can be trusted. */
-static log_curve weigh_points(const point points[BINS], const mrf_measurement *result) {
-    const mrf_noise *noise = &result->noise;
-    const bool is_independent = result->is_white && noise->channels == 3;
+static log_curve weigh_points(const mrf_noise_fit *fit, const point points[BINS]) {
+    const bool is_independent = fit->result.is_white && fit->set.channels == 3;
+    const float black = fit->set.channels == 1 || is_independent ? black_level(points) : 0;
+    const float usual = fit->has_spectrum ? -T(36, 0.1F) : usual_coarseness(points);
     log_curve seen;
     for (int bin = 0; bin < BINS; bin++) {
         const point *at = &points[bin];
-        const float centre = 256 * powf(((float)bin + 0.5F) / BINS, 2);
-        const float brightness = at->count > 0 ? at->brightness / at->count : centre;
+        const float middle = (float)bin + 0.5F;
+        const float level = at->count > 0 ? mrf_clamp(at->brightness / at->count, 0, 255) : middle * middle;
         const float variance = fmaxf(at->fine / fmaxf(at->count, 1), LEAST_VARIANCE);
         float kept = 1;
         for (int i = 0; i < 6; i++)
-            kept = mrf_variance_kept(noise, brightness, sqrtf(variance / kept));
-        const float texture = at->fine > 0 ? fmaxf(logf(at->coarse / at->fine) + T(36, 0.1F), 0) *
-                                                 (is_independent ? T(37, 0.15F) : 1)
-                                           : 0;
-        seen.places[bin] = place_of(brightness);
-        seen.values[bin] = logf(variance / kept) - T(24, 0.3F) * texture;
+            kept = mrf_variance_kept(&fit->result.noise, level, sqrtf(variance / kept));
+        const float texture = fmaxf(log_coarseness(at) - usual, 0) * (is_independent ? T(37, 0.15F) : 1);
         const float doubt = T(25, 0.05F) + T(26, 0.5F) * texture + T(27, 0.1F) * (1 - kept) / kept;
-        seen.errors[bin] =
-            at->fine > 0 ? sqrtf((is_independent ? T(38, 0.13F) : T(28, 0.06F)) / at->count + doubt * doubt)
-                         : INFINITY;
+        const float chance = (is_independent ? T(38, 0.13F) : T(28, 0.06F)) / at->count;
+        seen.levels[bin] = level;
+        seen.places[bin] = logf(fmaxf(level - black, 0) + T(20, 2));
+        seen.values[bin] = logf(variance / kept) - T(24, 0.3F) * texture;
+        seen.errors[bin] = at->fine > 0 ? sqrtf(chance + doubt * doubt) : INFINITY;
     }
     return seen;
 }
@@ -138,13 +157,16 @@ static log_curve weigh_points(const point points[BINS], const mrf_measurement *r
 static void limit_slopes(log_curve *seen, bool is_developed) {
     const float rising = is_developed ? T(41, 0.6F) : T(42, 1.3F), falling = T(43, 0.8F);
     const log_curve before = *seen;
-    for (int bin = 0; bin < BINS; bin++)
-        for (int other = 0; other < BINS; other++) {
+    for (int other = 0; other < BINS; other++) {
+        const float from_end = fminf(before.levels[other], 255 - before.levels[other]);
+        const float squeezed = is_developed ? T(46, 1.5F) * fmaxf(logf(T(47, 25) / (from_end + 1)), 0) : 0;
+        const float base = before.values[other] + T(44, 1.5F) * before.errors[other] + T(45, 0.1F) + squeezed;
+        for (int bin = 0; bin < BINS; bin++) {
             const float distance = before.places[bin] - before.places[other];
-            const float most = before.values[other] + T(44, 1.5F) * before.errors[other] + T(45, 0.1F) +
-                               (distance > 0 ? rising * distance : -falling * distance);
+            const float most = base + (distance > 0 ? rising * distance : -falling * distance);
             seen->values[bin] = most < seen->values[bin] ? most : seen->values[bin];
         }
+    }
 }
 
 /* A point far above the curve is probably texture. One far below is less often wrong. */
@@ -203,7 +225,7 @@ static void solve_banded(double matrix[BINS][BINS], double values[BINS]) {
 static log_curve fit_spline(const log_curve *seen, float level) {
     log_curve fitted = *seen;
     for (int bin = 0; bin < BINS; bin++)
-        fitted.places[bin] += 0.01F * (float)bin;
+        fitted.places[bin] += 0.03F * (float)bin;
     for (int round = 0; round < 4; round++) {
         double matrix[BINS][BINS] = {{0}}, values[BINS];
         for (int bin = 0; bin < BINS; bin++) {
@@ -228,51 +250,49 @@ static log_curve fit_spline(const log_curve *seen, float level) {
     return fitted;
 }
 
-static float deviation_at(const log_curve *curve, float brightness) {
-    const float place = place_of(brightness);
-    int bin = 0;
-    while (bin + 2 < BINS && curve->places[bin + 1] < place)
-        bin++;
-    const float step = fmaxf(curve->places[bin + 1] - curve->places[bin], 1e-6F);
-    const float along = mrf_clamp((place - curve->places[bin]) / step, 0, 1);
-    return expf((curve->values[bin] + along * (curve->values[bin + 1] - curve->values[bin])) / 2);
-}
-
-/* The curve bends most between the first two knots, so the first is set to fit the middle of that stretch. */
-static void set_knots(const log_curve *curve, float knots[MRF_NOISE_KNOTS]) {
-    const float spacing = 255.0F / (MRF_NOISE_KNOTS - 1);
-    for (int knot = 1; knot < MRF_NOISE_KNOTS; knot++)
-        knots[knot] = deviation_at(curve, spacing * (float)knot);
-    const float black = deviation_at(curve, 0);
-    knots[0] = mrf_clamp((4 * deviation_at(curve, spacing / 4) - knots[1]) / 3, black / 2, 2 * black);
+/* Straight between the points, and level beyond them. */
+static void tabulate(const log_curve *curve, float deviations[MRF_FIT_LEVELS]) {
+    float at_points[BINS];
+    for (int bin = 0; bin < BINS; bin++)
+        at_points[bin] = expf(curve->values[bin] / 2);
+    for (int level = 0, bin = 0; level < MRF_FIT_LEVELS; level++) {
+        while (bin + 2 < BINS && curve->levels[bin + 1] < (float)level)
+            bin++;
+        const float step = curve->levels[bin + 1] - curve->levels[bin];
+        const float along = mrf_clamp(((float)level - curve->levels[bin]) / step, 0, 1);
+        deviations[level] = at_points[bin] + along * (at_points[bin + 1] - at_points[bin]);
+    }
 }
 
 /* Photon counts pile up at zero too, but their noise dies away there, and their mean is true. */
-static bool dies_toward_black(const mrf_noise *noise) {
+static bool dies_toward_black(const mrf_noise_fit *fit) {
+    const float limit = fit->result.noise.clip_low;
     float at_limit = 0, above = 0;
-    for (int c = 0; c < noise->channels; c++) {
-        const float deviation = mrf_noise_deviation(noise, c, noise->clip_low);
+    for (int c = 0; c < fit->set.channels; c++) {
+        const float deviation = fit->deviations[c][mrf_fit_level(limit)];
         at_limit += deviation;
-        above += mrf_noise_deviation(noise, c, noise->clip_low + 3 * deviation + 16);
+        above += fit->deviations[c][mrf_fit_level(limit + 3 * deviation + 16)];
     }
-    return isfinite(noise->clip_low) && above > T(33, 1.25F) * at_limit;
+    return isfinite(limit) && above > T(33, 1.25F) * at_limit;
 }
 
-static void fit_deviations(point points[3][BINS], mrf_measurement *result) {
-    mrf_noise *noise = &result->noise;
+static void fit_deviations(mrf_noise_fit *fit, point points[3][BINS]) {
+    const int channels = fit->set.channels;
     log_curve seen[3];
-    for (int c = 0; c < noise->channels; c++) {
-        seen[c] = weigh_points(points[c], result);
-        limit_slopes(&seen[c], noise->channels == 3 && !result->is_white);
+    for (int c = 0; c < channels; c++) {
+        seen[c] = weigh_points(fit, points[c]);
+        limit_slopes(&seen[c], channels == 3 && !fit->result.is_white);
     }
     float misfit = 0;
-    const float level = fit_constant(seen, noise->channels, &misfit);
-    result->is_uniform = misfit < (result->is_white ? T(34, 2.2F) : T(35, 1));
-    for (int c = 0; c < noise->channels; c++) {
-        const log_curve curve = fit_spline(&seen[c], level);
-        set_knots(&curve, noise->deviation[c]);
-        for (int knot = 0; result->is_uniform && knot < MRF_NOISE_KNOTS; knot++)
-            noise->deviation[c][knot] = expf(level / 2);
+    const float level = fit_constant(seen, channels, &misfit);
+    fit->result.is_uniform = misfit < (fit->result.is_white ? T(34, 2.2F) : T(35, 1));
+    for (int c = 0; c < channels; c++) {
+        log_curve curve = seen[c];
+        for (int bin = 0; bin < BINS; bin++)
+            curve.values[bin] = level;
+        if (!fit->result.is_uniform)
+            curve = fit_spline(&seen[c], level);
+        tabulate(&curve, fit->deviations[c]);
     }
 }
 
@@ -283,9 +303,9 @@ void mrf_fit_curves(mrf_noise_fit *fit, mrf_limits piles) {
         gather_points(fit, c, points[c]);
     noise->clip_low = piles.low;
     noise->clip_high = piles.high;
-    fit_deviations(points, &fit->result);
-    if (dies_toward_black(noise)) {
+    fit_deviations(fit, points);
+    if (dies_toward_black(fit)) {
         noise->clip_low = -INFINITY;
-        fit_deviations(points, &fit->result);
+        fit_deviations(fit, points);
     }
 }

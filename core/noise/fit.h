@@ -6,6 +6,7 @@
 #ifndef MRF_NOISE_FIT_H
 #define MRF_NOISE_FIT_H
 
+#include "core/base/numbers.h"
 #include "core/noise/blocks.h"
 
 #ifdef TUNING
@@ -14,6 +15,12 @@ float tune(int index, float value);
 #else
 #define T(index, value) (value)
 #endif
+
+#define MRF_FIT_LEVELS 256
+
+static inline int mrf_fit_level(float brightness) {
+    return (int)(mrf_clamp(brightness, 0, MRF_FIT_LEVELS - 1) + 0.5F);
+}
 
 /* A block, seen through the current description. */
 typedef struct {
@@ -27,7 +34,9 @@ typedef struct {
     mrf_block_set set;
     mrf_block_view *views;
     double *work; /* a number for each block */
-    mrf_measurement result;
+    mrf_measurement result; /* but for the deviations, which are kept more finely: */
+    float deviations[3][MRF_FIT_LEVELS];
+    bool has_spectrum;
     /* How much more a band holds in fairly flat blocks than in the flattest: 1 for noise alone. */
     float rise[3][MRF_NOISE_BANDS];
 } mrf_noise_fit;
@@ -35,8 +44,8 @@ typedef struct {
 /* The share of a Gaussian's variance that is left after clipping, if its clipped mean is `mean`. */
 float mrf_variance_kept(const mrf_noise *noise, float mean, float deviation);
 
-/* Updates the views' energies after the deviations have changed. */
-void mrf_fit_divide_blocks(mrf_noise_fit *fit);
+/* Brings the views up to date with the description. */
+void mrf_fit_view_blocks(mrf_noise_fit *fit);
 
 /* Measures the spectrum, leaving the deviations as they are, so it need not have unit variance. */
 void mrf_fit_spectrum(mrf_noise_fit *fit);

@@ -11,54 +11,71 @@ float mrf_band_mean(const float bands[MRF_NOISE_BANDS]) {
     return sum / (MRF_NOISE_BLOCK * MRF_NOISE_BLOCK);
 }
 
+static void update_sigma(mrf_noise_fit *fit) {
+    const size_t patches = fit->set.count / MRF_PATCH_BLOCKS;
+    float sum = 0;
+    for (size_t i = 0; i < patches; i++)
+        for (int c = 0; c < fit->set.channels; c++) {
+            const float deviation = fit->deviations[c][mrf_fit_level(fit->set.blocks[i * MRF_PATCH_BLOCKS].mean[c])];
+            sum += deviation * deviation;
+        }
+    fit->result.sigma = sqrtf(sum / (float)(patches * fit->set.channels));
+}
+
 /* Moves the spectrum's variance into the deviations. */
-static void normalise(mrf_measurement *result) {
-    mrf_noise *noise = &result->noise;
+static void normalise(mrf_noise_fit *fit) {
+    mrf_noise *noise = &fit->result.noise;
     float variance = 0;
     for (int axis = 0; axis < noise->channels; axis++)
         variance += mrf_band_mean(noise->spectrum[axis]) / (float)noise->channels;
+    const float deviation = sqrtf(variance);
     for (int c = 0; c < noise->channels; c++) {
         for (int band = 0; band < MRF_NOISE_BANDS; band++)
-            noise->spectrum[c][band] = result->is_white ? 1 : noise->spectrum[c][band] / variance;
-        for (int knot = 0; knot < MRF_NOISE_KNOTS; knot++)
-            noise->deviation[c][knot] *= sqrtf(variance);
+            noise->spectrum[c][band] = fit->result.is_white ? 1 : noise->spectrum[c][band] / variance;
+        for (int level = 0; level < MRF_FIT_LEVELS; level++)
+            fit->deviations[c][level] *= deviation;
     }
+    fit->result.sigma *= deviation;
 }
 
-static float overall_deviation(const mrf_noise_fit *fit) {
-    const size_t patches = fit->set.count / MRF_PATCH_BLOCKS;
-    double sum = 0;
-    for (size_t i = 0; i < patches; i++)
-        for (int c = 0; c < fit->set.channels; c++) {
-            const float deviation =
-                mrf_noise_deviation(&fit->result.noise, c, fit->set.blocks[i * MRF_PATCH_BLOCKS].mean[c]);
-            sum += deviation * deviation;
-        }
-    return (float)sqrt(sum / (double)(patches * fit->set.channels));
-}
-
-static void refine_spectrum(mrf_noise_fit *fit) {
-    mrf_fit_divide_blocks(fit);
-    mrf_fit_spectrum(fit);
-#ifdef TUNING
-    extern float tune_raw[2][3][6];
-    for (int i = 0; i < 18; i++)
-        tune_raw[0][i / 6][i % 6] =
-            fit->result.noise.spectrum[i / 6][i % 6] * powf(overall_deviation(fit), 2),
-                               tune_raw[1][i / 6][i % 6] = fit->rise[i / 6][i % 6];
-#endif
-    mrf_fit_discount_texture(fit);
-    normalise(&fit->result);
+/* A curve bends most between the first two knots, so the first is set to fit the blocks that lie there. */
+static void set_knots(mrf_noise_fit *fit, int channel) {
+    const float spacing = 255.0F / (MRF_NOISE_KNOTS - 1), *fine = fit->deviations[channel];
+    float *knots = fit->result.noise.deviation[channel];
+    for (int knot = 0; knot < MRF_NOISE_KNOTS; knot++)
+        knots[knot] = fine[mrf_fit_level(spacing * (float)knot)];
+    float pull = 0, weight = 1;
+    for (size_t i = 0; i < fit->set.count; i += MRF_PATCH_BLOCKS) {
+        const int level = mrf_fit_level(fit->set.blocks[i].mean[channel]);
+        const float share = fmaxf(1 - (float)level / spacing, 0);
+        pull += share * (fine[level] - knots[1] - share * (knots[0] - knots[1]));
+        weight += share * share;
+    }
+    knots[0] = fmaxf(knots[0] + pull / weight, knots[0] / 2);
 }
 
 static void run_fit(mrf_noise_fit *fit, mrf_limits piles) {
-    fit->result.noise = mrf_noise_white(fit->set.channels, 1);
-    refine_spectrum(fit);
-    for (int round = 0; round < T(40, 1); round++) {
+    fit->result.is_white = false;
+    for (int c = 0; c < fit->set.channels; c++)
+        for (int level = 0; level < MRF_FIT_LEVELS; level++)
+            fit->deviations[c][level] = 1;
+    mrf_fit_view_blocks(fit);
+    for (int round = 0; round < 2; round++) {
         mrf_fit_curves(fit, piles);
-        refine_spectrum(fit);
+        update_sigma(fit);
+        mrf_fit_view_blocks(fit);
+        mrf_fit_spectrum(fit);
+#ifdef TUNING
+        extern float tune_raw[2][3][6];
+        for (int i = 0; i < 18; i++)
+            tune_raw[0][i / 6][i % 6] = fit->result.noise.spectrum[i / 6][i % 6] * powf(fit->result.sigma, 2),
+            tune_raw[1][i / 6][i % 6] = fit->rise[i / 6][i % 6];
+#endif
+        mrf_fit_discount_texture(fit);
+        normalise(fit);
     }
-    fit->result.sigma = overall_deviation(fit);
+    for (int c = 0; c < fit->set.channels; c++)
+        set_knots(fit, c);
 }
 
 bool mrf_noise_measure(const mrf_noisy_page *pages, int page_count, mrf_limits piles,

@@ -5,7 +5,6 @@
 
 #include <math.h>
 
-#define TABLE_SIZE 256
 #define TINY 1e-6F
 
 /* 1 − exp(−0.905 d − 0.35 d²) is within 0.01 of the variance of a unit Gaussian that was clipped at a
@@ -20,16 +19,16 @@ float mrf_variance_kept(const mrf_noise *noise, float mean, float deviation) {
 }
 
 typedef struct {
-    float inverse_deviation[TABLE_SIZE]; /* of the noise as it is seen, by a block's mean */
-    bool is_saturated[TABLE_SIZE];
+    float inverse_deviation[MRF_FIT_LEVELS]; /* of the noise as it is seen, by a block's mean */
+    bool is_saturated[MRF_FIT_LEVELS];
 } divisor_table;
 
-static void tabulate(const mrf_noise *noise, int channel, divisor_table *table) {
-    for (int level = 0; level < TABLE_SIZE; level++) {
-        const float deviation = mrf_noise_deviation(noise, channel, (float)level);
-        const float kept = mrf_variance_kept(noise, (float)level, deviation);
+static void tabulate(const mrf_noise_fit *fit, int channel, divisor_table *table) {
+    for (int level = 0; level < MRF_FIT_LEVELS; level++) {
+        const float deviation = fit->deviations[channel][level];
+        const float kept = mrf_variance_kept(&fit->result.noise, (float)level, deviation);
         table->inverse_deviation[level] = 1 / (deviation * sqrtf(kept));
-        table->is_saturated[level] = kept < T(0, 0.5F);
+        table->is_saturated[level] = kept < T(0, 0.5F) || deviation < T(13, 0.45F) * fit->result.sigma;
     }
 }
 
@@ -47,17 +46,17 @@ static void turn_to_axes(const mrf_block *block, const float scales[3], mrf_bloc
     }
 }
 
-void mrf_fit_divide_blocks(mrf_noise_fit *fit) {
+static void divide_blocks(mrf_noise_fit *fit) {
     divisor_table tables[3];
     for (int c = 0; c < fit->set.channels; c++)
-        tabulate(&fit->result.noise, c, &tables[c]);
+        tabulate(fit, c, &tables[c]);
     for (size_t i = 0; i < fit->set.count; i++) {
         const mrf_block *block = &fit->set.blocks[i];
         mrf_block_view *restrict view = &fit->views[i];
         float scales[3] = {0};
         view->is_saturated = false;
         for (int c = 0; c < fit->set.channels; c++) {
-            const int level = (int)(mrf_clamp(block->mean[c], 0, TABLE_SIZE - 1) + 0.5F);
+            const int level = mrf_fit_level(block->mean[c]);
             scales[c] = tables[c].inverse_deviation[level];
             view->is_saturated |= tables[c].is_saturated[level];
         }
@@ -92,6 +91,11 @@ static void rate_textures(mrf_noise_fit *fit) {
         for (int i = 0; i < MRF_PATCH_BLOCKS; i++)
             patch[i].texture = own[i] + neighbour_weight * (all - own[i]);
     }
+}
+
+void mrf_fit_view_blocks(mrf_noise_fit *fit) {
+    divide_blocks(fit);
+    rate_textures(fit);
 }
 
 typedef struct {
@@ -141,7 +145,7 @@ static bool is_mostly_saturated(const mrf_noise_fit *fit) {
 }
 
 void mrf_fit_spectrum(mrf_noise_fit *fit) {
-    rate_textures(fit);
+    fit->has_spectrum = true;
     const bool takes_saturated = is_mostly_saturated(fit);
     for (int band = 0; band < MRF_NOISE_BANDS; band++) {
         float means[2][3] = {{0}};

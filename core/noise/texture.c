@@ -30,18 +30,21 @@ static void discount_rise(mrf_noise_fit *fit) {
         for (int band = 0; band < MRF_NOISE_BANDS; band++) {
             const float rise = T(57, 0.2F) * logf(fit->rise[axis][band]) + T(58, 0.8F) * fine_rise;
             const float excess = fmaxf(rise - T(59, 0.15F), 0);
-            fit->result.noise.spectrum[axis][band] *= expf(-T(60, 1) * excess - T(61, 1) * excess * excess);
+            fit->result.noise.spectrum[axis][band] *= (axis ? T(82, 1.2F) : fit->set.channels == 3 ? T(83, 1.2F) : T(85, 1.05F)) * expf(-T(60, 0.5F) * excess - T(61, 1) * excess * excess);
         }
 }
 
-static void level_off(mrf_noise *noise) {
+static void level_off(mrf_noise_fit *fit) {
+    mrf_noise *noise = &fit->result.noise;
     float *luma = noise->spectrum[0];
-    const float step = steepest_step(luma + 3, T(62, 0.4F), T(63, 1.6F));
-    const float scene = fmaxf(luma[1] - step * luma[2], 0) / fmaxf(1 - step * scene_band(2), 0.1F);
+    const float step = steepest_step(luma + 2, T(62, 0.6F), T(63, 2.2F));
+    const float excess = fmaxf(luma[1] - step * luma[2], 0) / fmaxf(1 - step * scene_band(2), 0.1F);
+    const float evidence = fmaxf(T(81, 0.5F) * logf(fit->rise[0][1] * fit->rise[0][2]), 0);
+    const float scene = fminf(excess, evidence * luma[1]);
     subtract_scene(luma, scene);
-    luma[2] = fminf(luma[2], luma[3] * steepest_step(luma + 3, T(64, 0.9F), T(65, 4.5F)));
+    luma[2] = fminf(luma[2], luma[3] * steepest_step(luma + 3, T(64, 1.3F), T(65, 8)));
     luma[1] =
-        mrf_clamp(luma[1], T(66, 0.9F) * luma[2], luma[2] * steepest_step(luma + 2, T(67, 0.6F), T(68, 2)));
+        mrf_clamp(luma[1], T(66, 0.9F) * luma[2], luma[2] * steepest_step(luma + 2, T(67, 0.6F), T(68, 3)));
     luma[0] = mrf_clamp(luma[0], T(66, 0.9F) * luma[1], luma[1] * steepest_step(luma + 1, T(69, 0.6F), 2));
     for (int axis = 1; axis < noise->channels; axis++) {
         float *chroma = noise->spectrum[axis];
@@ -56,40 +59,44 @@ static bool is_near(float value, float level, float tolerance) {
 
 /* A scene has next to no fine detail in colour, so the colour axes show white noise plainly. The variance of
  * the noise if it is white, else 0. */
-static float white_level_in_colour(const mrf_noise *noise, float chance) {
+static float white_level_in_colour(const mrf_noise_fit *fit, float chance) {
+    const mrf_noise *noise = &fit->result.noise;
     const float *luma = noise->spectrum[0];
     float chroma[MRF_NOISE_BANDS];
     for (int band = 0; band < MRF_NOISE_BANDS; band++)
         chroma[band] = (noise->spectrum[1][band] + noise->spectrum[2][band]) / 2;
-    const float level = 0.55F * chroma[4] + 0.45F * chroma[5];
-    const bool is_white = is_near(chroma[3], level, T(73, 0.2F) + chance) &&
-                          is_near(chroma[4], chroma[5], T(73, 0.2F) + chance) &&
-                          luma[FINEST] > level * (0.85F - chance) &&
-                          luma[FINEST] < level * (1.15F + chance) + T(74, 0.5F) * fmaxf(luma[3] - level, 0);
+    const float level = (chroma[4] + chroma[5]) / 2, tolerance = 0.2F + chance;
+    const bool may_be_rounding = sqrtf(level) * fit->result.sigma < 1;
+    const float texture = may_be_rounding ? 0 : 0.5F * fmaxf(luma[3] - level, 0);
+    const bool is_white = is_near(chroma[3], level, tolerance) && is_near(chroma[4], chroma[5], tolerance) &&
+                          luma[FINEST] * (1 + tolerance) > level && luma[FINEST] < level * (1 + tolerance) + texture &&
+                          (!may_be_rounding || is_near(luma[2], level, tolerance));
     return is_white ? level : 0;
 }
 
-/* In grey, the middle bands may exceed the finest by what the coarse ones say of texture. */
+/* In grey, the middle bands may exceed the finest by what the coarse ones say of texture. Noise that depends
+ * on brightness is a sensor's, and seldom quite white. */
 static float white_level_in_grey(const mrf_noise_fit *fit, float chance) {
     const float *bands = fit->result.noise.spectrum[0];
-    const float fine = 0.5F * bands[4] + 0.5F * bands[5], coarse = fmaxf(bands[1] - bands[3], 0);
-    const float tolerance = chance + (fit->result.is_uniform ? T(75, 0.2F) : T(76, 0.1F));
-    const bool is_white = bands[3] < bands[5] * (1 + tolerance) + T(77, 0.4F) * coarse &&
-                          bands[4] < bands[5] * (1 + tolerance + T(79, 0.3F)) &&
-                          bands[5] < bands[3] * (1.2F + chance);
-    return is_white ? fine - fminf(T(78, 0.05F) * coarse, 0.5F * fine) : 0;
+    const bool is_uniform = fit->result.is_uniform;
+    const float fine = (bands[4] + bands[5]) / 2, coarse = fmaxf(bands[1] - bands[3], 0);
+    const float tolerance = chance + (is_uniform ? T(75, 0.2F) : T(76, 0.04F));
+    const float texture = coarse * (is_uniform ? T(77, 0.5F) : T(84, 0.15F));
+    const bool is_white = bands[3] < bands[5] * (1 + tolerance) + texture &&
+                          is_near(bands[4], bands[5], tolerance + T(79, 0.3F)) && bands[5] < bands[3] * (1.2F + chance);
+    return is_white ? fine - fminf(T(78, 0.05F) * coarse, fine / 2) : 0;
 }
 
 void mrf_fit_discount_texture(mrf_noise_fit *fit) {
     mrf_noise *noise = &fit->result.noise;
     const float chance = T(80, 3) / sqrtf((float)fit->set.count);
     const float level = fit->set.is_folded     ? noise->spectrum[0][FINEST]
-                        : noise->channels == 3 ? white_level_in_colour(noise, chance)
+                        : noise->channels == 3 ? white_level_in_colour(fit, chance)
                                                : white_level_in_grey(fit, chance);
     fit->result.is_white = level > 0;
     if (!fit->result.is_white) {
         discount_rise(fit);
-        level_off(noise);
+        level_off(fit);
         return;
     }
     for (int axis = 0; axis < noise->channels; axis++)
