@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from tests.bench import features, quality, report, service, speed, training
+from tests.bench import features, quality, real, report, service, speed, training
 from tests.bench.daemon import DEFAULT_PROGRAM
 from tests.bench.plan import CORES, Plan, Size
 from tests.bench.plot import plot
@@ -23,6 +23,8 @@ SECTIONS: dict[str, Callable[[Plan], Iterator[Row]]] = {
     "avx2": speed.speed_with_avx2,
     "service": service.service,
     "quality": quality.our_quality,
+    "real": real.real,
+    "large": real.large,
     "features": features.features,
     "training": training.training,
     "solvers": speed.solvers,
@@ -30,7 +32,7 @@ SECTIONS: dict[str, Callable[[Plan], Iterator[Row]]] = {
 }
 USUAL = ["speed", "avx2", "service", "quality", "features"]
 # Their rows don't depend on the machine's state, so those of several runs may stand side by side.
-TIMELESS = ["quality", "peer-quality"]
+TIMELESS = ["quality", "real", "peer-quality"]
 
 
 def size(text: str) -> Size:

@@ -29,6 +29,7 @@ def megabytes(count: float) -> str:
 
 COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
     "psnr": ("PSNR", "{:.2f} dB".format),
+    "worst_psnr": ("lowest", "{:.2f} dB".format),
     "ssim": ("SSIM", "{:.4f}".format),
     "images": ("images", "{:.0f}".format),
     "solve_seconds": ("solve", duration),
@@ -145,7 +146,7 @@ def blocks(results: Results) -> dict[str, str]:
         "quality": table(by_case(results.rows("quality", "peer-quality"))),
         **{
             name: table(by_case(results.rows(name)))
-            for name in ("speed", "avx2", "solvers", "service", "training")
+            for name in ("speed", "avx2", "solvers", "service", "training", "real", "large")
         },
         **{f"{name}-ratios": ratios(results, name) for name in ("speed", "avx2")},
         "features": table(results.rows("features")),

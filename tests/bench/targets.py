@@ -4,8 +4,9 @@ import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tests.bench import real
 from tests.bench.peers import BF16, NLM, ONNX
-from tests.bench.plan import CAMERA, PAPER, THUMBNAIL
+from tests.bench.plan import CAMERA, PAPER, THUMBNAIL, Size
 from tests.bench.quality import IMPORTED, quality_case
 from tests.bench.results import Results
 from tests.bench.service import LAUNCH_CASE
@@ -89,7 +90,30 @@ def service_targets(results: Results) -> Iterator[Target]:
     )
 
 
+def real_targets(results: Results) -> Iterator[Target]:
+    automatic = functools.partial(results.value, "real", real.AUTOMATIC)
+    for case, goal in {"cc15": 37.9, "confocal": 37.2, real.CLIPPED_CASE: 29, real.CLEAN_CASE: 42}.items():
+        yield Target(f"no parameters, {case}", automatic(case, "psnr"), goal, "{:.2f} dB")
+    worst = automatic(real.CLEAN_CASE, "worst_psnr")
+    yield Target(f"no parameters, {real.CLEAN_CASE}, the lowest", worst, 36, "{:.2f} dB")
+    for case in (real.white_case(*pair) for pair in real.WHITE_CASES):
+        loss = results.value("real", real.TOLD, case, "psnr") - automatic(case, "psnr")
+        yield Target(f"loss from measuring sigma, {case}", loss, 0.1, "{:.2f} dB", True)
+
+
+def size_targets(results: Results) -> Iterator[Target]:
+    def a_pixel(size: Size, name: str) -> float:
+        return results.value("large", real.AUTOMATIC, real.size_case(size), name) / size.pixels
+
+    slowing = a_pixel(real.LARGE, "request_seconds") / a_pixel(real.MEDIUM, "request_seconds")
+    yield Target("time a pixel, 24 against 2.4 megapixels", slowing, 1.2, "{:.2f}×", True)
+    megapixels = real.LARGE.pixels / 1e6
+    peak = a_pixel(real.LARGE, "peak_bytes") * megapixels
+    yield Target("peak memory, 24 megapixels", peak, 100 + 16 * megapixels, "{:.0f} MB", True)
+
+
 def targets(results: Results) -> list[Target]:
     seconds = results.value("training", "rd", PAPER_CASE, "seconds")
     training = Target(f"training `rd` on {PAPER_CASE}", seconds, 60, "{:.0f} s", True)
-    return [*model_targets(results), *solver_targets(results), training, *service_targets(results)]
+    groups = (model_targets, real_targets, size_targets, solver_targets, service_targets)
+    return [*(target for group in groups for target in group(results)), training]
