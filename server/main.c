@@ -8,10 +8,11 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-extern const command train_command, evaluate_command, serve_command, health_command;
+extern const command denoise_command, train_command, evaluate_command, serve_command, health_command;
 
 static const command *const commands[] = {
     &serve_command,
+    &denoise_command,
     &train_command,
     &evaluate_command,
     &health_command,

@@ -33,7 +33,7 @@ typedef struct {
 typedef struct {
     mrf_block_set set;
     mrf_block_view *views;
-    double *work; /* a number for each block */
+    double *work;           /* a number for each block */
     mrf_measurement result; /* but for the deviations, which are kept more finely: */
     float deviations[3][MRF_FIT_LEVELS];
     bool has_spectrum;

@@ -16,7 +16,8 @@ static void update_sigma(mrf_noise_fit *fit) {
     float sum = 0;
     for (size_t i = 0; i < patches; i++)
         for (int c = 0; c < fit->set.channels; c++) {
-            const float deviation = fit->deviations[c][mrf_fit_level(fit->set.blocks[i * MRF_PATCH_BLOCKS].mean[c])];
+            const float deviation =
+                fit->deviations[c][mrf_fit_level(fit->set.blocks[i * MRF_PATCH_BLOCKS].mean[c])];
             sum += deviation * deviation;
         }
     fit->result.sigma = sqrtf(sum / (float)(patches * fit->set.channels));
@@ -69,7 +70,7 @@ static void run_fit(mrf_noise_fit *fit, mrf_limits piles) {
         extern float tune_raw[2][3][6];
         for (int i = 0; i < 18; i++)
             tune_raw[0][i / 6][i % 6] = fit->result.noise.spectrum[i / 6][i % 6] * powf(fit->result.sigma, 2),
-            tune_raw[1][i / 6][i % 6] = fit->rise[i / 6][i % 6];
+                                   tune_raw[1][i / 6][i % 6] = fit->rise[i / 6][i % 6];
 #endif
         mrf_fit_discount_texture(fit);
         normalise(fit);

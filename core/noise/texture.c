@@ -30,7 +30,11 @@ static void discount_rise(mrf_noise_fit *fit) {
         for (int band = 0; band < MRF_NOISE_BANDS; band++) {
             const float rise = T(57, 0.2F) * logf(fit->rise[axis][band]) + T(58, 0.8F) * fine_rise;
             const float excess = fmaxf(rise - T(59, 0.15F), 0);
-            fit->result.noise.spectrum[axis][band] *= (axis ? T(82, 1.2F) : fit->set.channels == 3 ? T(83, 1.2F) : T(85, 1.05F)) * expf(-T(60, 0.5F) * excess - T(61, 1) * excess * excess);
+            fit->result.noise.spectrum[axis][band] *=
+                (axis                     ? T(82, 1.2F)
+                 : fit->set.channels == 3 ? T(83, 1.2F)
+                                          : T(85, 1.05F)) *
+                expf(-T(60, 0.5F) * excess - T(61, 1) * excess * excess);
         }
 }
 
@@ -69,7 +73,8 @@ static float white_level_in_colour(const mrf_noise_fit *fit, float chance) {
     const bool may_be_rounding = sqrtf(level) * fit->result.sigma < 1;
     const float texture = may_be_rounding ? 0 : 0.5F * fmaxf(luma[3] - level, 0);
     const bool is_white = is_near(chroma[3], level, tolerance) && is_near(chroma[4], chroma[5], tolerance) &&
-                          luma[FINEST] * (1 + tolerance) > level && luma[FINEST] < level * (1 + tolerance) + texture &&
+                          luma[FINEST] * (1 + tolerance) > level &&
+                          luma[FINEST] < level * (1 + tolerance) + texture &&
                           (!may_be_rounding || is_near(luma[2], level, tolerance));
     return is_white ? level : 0;
 }
@@ -83,7 +88,8 @@ static float white_level_in_grey(const mrf_noise_fit *fit, float chance) {
     const float tolerance = chance + (is_uniform ? T(75, 0.2F) : T(76, 0.04F));
     const float texture = coarse * (is_uniform ? T(77, 0.5F) : T(84, 0.15F));
     const bool is_white = bands[3] < bands[5] * (1 + tolerance) + texture &&
-                          is_near(bands[4], bands[5], tolerance + T(79, 0.3F)) && bands[5] < bands[3] * (1.2F + chance);
+                          is_near(bands[4], bands[5], tolerance + T(79, 0.3F)) &&
+                          bands[5] < bands[3] * (1.2F + chance);
     return is_white ? fine - fminf(T(78, 0.05F) * coarse, fine / 2) : 0;
 }
 

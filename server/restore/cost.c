@@ -1,5 +1,6 @@
 /* What a request will take, from the headers alone. */
 #include "core/base/numbers.h"
+#include "core/cascade/cascade.h"
 #include "core/map/gaps.h"
 #include "core/prior/prior.h"
 #include "server/restore/plan.h"
@@ -7,9 +8,10 @@
 #define MEASURING_BYTES_A_PIXEL 20
 #define MOST_MEASURING_BYTES (3 << 20)
 
+#define CASCADE_FLOPS 1.5e11
+
 /* Seconds of one core, for each sample. */
 #define CODEC_SECONDS 1e-8
-#define CASCADE_SECONDS 2e-7
 #define MAP_SECONDS_A_TAP 1.5e-10   /* in each step */
 #define MMSE_SECONDS_A_TAP 4e-7     /* until the chains agree */
 #define CHOLESKY_SECONDS_A_TAP 3e-8 /* in each step or sample */
@@ -18,7 +20,8 @@
 static double solving_seconds(const mrf_solve_options *options) {
     const mrf_prior *prior = options->model->prior;
     if (!prior)
-        return CASCADE_SECONDS;
+        return mrf_cascade_flops(options->model->grey ? options->model->grey : options->model->colour) /
+               CASCADE_FLOPS;
     const double taps = mrf_prior_taps(prior);
     if (options->method == MRF_METHOD_MAP)
         return taps * (options->use_cholesky ? CHOLESKY_SECONDS_A_TAP : MAP_SECONDS_A_TAP) *

@@ -123,6 +123,16 @@ static bool check_mask(const restore_request *request, request_plan *plan, mrf_e
     return mask_probe(request, &plan->header, &plan->mask_header, error);
 }
 
+static bool check_channels(const restore_request *request, const mrf_image *page, mrf_error *error) {
+    const bool is_joint_colour =
+        page->is_rgb && mrf_colours(page) == 3 && request->parameters->channels == RESTORE_JOINT;
+    return request->model->kind != MRF_KIND_CASCADE || request->model->grey || is_joint_colour ||
+           mrf_fail(error, MRF_INVALID,
+                    "the model '%.100s' was trained on colour alone, and cannot take grey or independent "
+                    "channels; use a model that can, such as quality",
+                    name_of(request));
+}
+
 static bool probe(const restore_request *request, request_plan *plan, mrf_error *error) {
     const restore_parameters *given = request->parameters;
     plan->reading.limits = request->limits;
@@ -144,5 +154,5 @@ bool plan_request(const restore_request *request, request_plan *plan, mrf_error 
         return probe(request, plan, error);
     }
     return plan_solving(request, &plan->options, error) && probe(request, plan, error) &&
-           plan_format(given, plan, error);
+           check_channels(request, &plan->header.first_page, error) && plan_format(given, plan, error);
 }

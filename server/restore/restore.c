@@ -35,14 +35,18 @@ static bool analyse(run_state *run, const mrf_context *context, mrf_error *error
     const int page_count = given->preview ? 1 : run->upload.page_count;
     if (!(run->page_channels = mrf_allocate_zeroed((size_t)page_count, sizeof(int))))
         return mrf_out_of_memory(error);
-    run->input = (mrf_input){.pages = run->upload.pages,
-                             .page_count = page_count,
-                             .page_channels = run->page_channels,
-                             .mask = run->mask,
-                             .sigma = run->plan.sigma,
-                             .is_independent = given->channels == RESTORE_INDEPENDENT,
-                             .needs_colour = request->model && request->model->kind == MRF_KIND_CASCADE &&
-                                             !request->model->grey};
+    for (int page = 0; page < page_count; page++)
+        run->page_channels[page] = picture_page_channel(&run->upload, page);
+    const mrf_model *cascade =
+        request->model && request->model->kind == MRF_KIND_CASCADE ? request->model : NULL;
+    run->input =
+        (mrf_input){.pages = run->upload.pages,
+                    .page_count = page_count,
+                    .page_channels = run->page_channels,
+                    .mask = run->mask,
+                    .sigma = run->plan.sigma,
+                    .is_independent = given->channels == RESTORE_INDEPENDENT || (cascade && !cascade->colour),
+                    .needs_colour = cascade && !cascade->grey};
     const mrf_context step = mrf_context_part(context, DECODED, ANALYSED);
     return mrf_analyse(&run->input, &step, &run->analysis, error);
 }

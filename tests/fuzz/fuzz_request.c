@@ -24,7 +24,8 @@ static bool parse(char *text, restore_parameters *parameters, mrf_error *error) 
 }
 
 static void check_round_trip(const restore_parameters *parameters) {
-    json_t *first = fields_to_json(&restore_parameter_table, parameters); /* NULL for text that is not UTF-8 */
+    json_t *first =
+        fields_to_json(&restore_parameter_table, parameters); /* NULL for text that is not UTF-8 */
     if (!first)
         return;
     restore_parameters again;
@@ -50,7 +51,8 @@ static bool make_file(const uint8_t *data, size_t size, const mrf_context *conte
         ((uint8_t *)pages->samples)[i] = data[SHAPE_BYTES + i % (size - SHAPE_BYTES)];
     pages[1] = pages[0];
     const picture made = {.page_count = data[3] & 16 ? 2 : 1, .pages = pages};
-    const bool succeeded = picture_encode(&made, &(picture_writing){.format = PICTURE_TIFF}, context, file, &error);
+    const bool succeeded =
+        picture_encode(&made, &(picture_writing){.format = PICTURE_TIFF}, context, file, &error);
     mrf_image_free(pages);
     return succeeded;
 }
@@ -66,8 +68,13 @@ static void run(const restore_parameters *parameters, const uint8_t *data, size_
     const restore_kind kind = (restore_kind)(data[3] / 32 % 3);
     const char *name = restore_model_name(kind, parameters);
     const named_model *model = name ? model_registry_acquire(registry, name, &error) : NULL;
-    const restore_request request = {kind, parameters, model ? &model->model : NULL, file.data, file.size,
-                                     .mask = kind == RESTORE_INPAINT ? file.data : NULL, .mask_size = file.size};
+    const restore_request request = {kind,
+                                     parameters,
+                                     model ? &model->model : NULL,
+                                     file.data,
+                                     file.size,
+                                     .mask = kind == RESTORE_INPAINT ? file.data : NULL,
+                                     .mask_size = file.size};
     restore_cost cost;
     restore_result result = {0};
     if ((model || !name) && restore_plan(&request, &cost, &error) && cost.core_seconds < MOST_CORE_SECONDS &&

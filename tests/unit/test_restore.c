@@ -59,7 +59,8 @@ static double dct_coefficient(const float *corner, int row_floats, int u, int v)
     double sum = 0;
     for (int y = 0; y < 8; y++)
         for (int x = 0; x < 8; x++)
-            sum += corner[y * row_floats + 3 * x] * cos(M_PI * u * (x + 0.5) / 8) * cos(M_PI * v * (y + 0.5) / 8);
+            sum += corner[y * row_floats + 3 * x] * cos(M_PI * u * (x + 0.5) / 8) *
+                   cos(M_PI * v * (y + 0.5) / 8);
     return sum * sqrt((u ? 0.25 : 0.125) * (v ? 0.25 : 0.125));
 }
 
@@ -71,7 +72,8 @@ TEST(noise_blocks_match_the_definition_of_the_dct) {
     double sums[MRF_NOISE_BANDS] = {0}, counts[MRF_NOISE_BANDS] = {0};
     for (int i = 1; i < 64; i++) {
         const int band = mrf_noise_band(i % 8, i / 8);
-        sums[band] += dct_coefficient(last_block, 48, i % 8, i / 8) * dct_coefficient(last_block + 2, 48, i % 8, i / 8);
+        sums[band] +=
+            dct_coefficient(last_block, 48, i % 8, i / 8) * dct_coefficient(last_block + 2, 48, i % 8, i / 8);
         counts[band]++;
     }
     FOR_EACH_ISA(isa) {
@@ -92,7 +94,8 @@ TEST(variance_kept_matches_a_clipped_gaussian) {
     mrf_noise noise = mrf_noise_white(1, 1);
     noise.clip_low = 0;
     for (int step = -4; step < 16; step++) {
-        const double z = step / 4.0, density = exp(-z * z / 2) / sqrt(2 * M_PI), above = erfc(-z / M_SQRT2) / 2;
+        const double z = step / 4.0, density = exp(-z * z / 2) / sqrt(2 * M_PI),
+                     above = erfc(-z / M_SQRT2) / 2;
         const double mean = z * above + density, variance = (z * z + 1) * above + z * density - mean * mean;
         CHECK_NEAR(mrf_variance_kept(&noise, (float)mean, 1), variance, 0.01);
     }
@@ -117,7 +120,8 @@ TEST(any_picture_gets_a_finite_measurement_in_any_order_of_tasks) {
         mrf_random random = mrf_random_stream(4, (uint64_t)trial);
         const int width = 1 + mrf_random_below(&random, MOST), height = 1 + mrf_random_below(&random, MOST);
         const int channels = trial % 2 ? 3 : 1, period = 1 + mrf_random_below(&random, 6);
-        const float mean = mrf_random_uniform(&random, -50, 300), sigma = mrf_random_log_uniform(&random, 1e-5F, 2e3F);
+        const float mean = mrf_random_uniform(&random, -50, 300),
+                    sigma = mrf_random_log_uniform(&random, 1e-5F, 2e3F);
         const mrf_limits piles = trial % 3 ? (mrf_limits){-INFINITY, INFINITY} : (mrf_limits){0, 255};
         for (int i = 0; i < width * height * channels; i++) {
             const float wave = trial % 5 ? mrf_random_normal(&random) : (float)(i % 7);
