@@ -22,7 +22,7 @@ typedef struct {
 /* How MMSE went. It stays zeroed for MAP. */
 typedef mrf_mmse_report mrf_convergence;
 
-/* Solves a grey or colour problem. A cascade without a colour part takes the channels one by one.
+/* Solves a grey or colour problem. It fails with MRF_INVALID if a cascade lacks the part for it.
  * `convergence` may be NULL. */
 bool mrf_solve(const mrf_solve_options *options, const mrf_problem *problem, const mrf_context *context,
                mrf_convergence *convergence, mrf_error *error);

@@ -54,6 +54,17 @@ static size_t view_bytes(const request_plan *plan) {
     return sum;
 }
 
+/* Red, green and blue may turn out to be solved together or apart. */
+static size_t solving_bytes(const request_plan *plan, const mrf_image *page) {
+    size_t most = 0;
+    for (int channels = 1; channels <= (page->is_rgb ? 3 : 1); channels += 2) {
+        const size_t bytes = mrf_solve_bytes(&plan->options.solving, page->width, page->height, channels,
+                                             plan->request->mask != NULL, mrf_max(plan->request->workers, 1));
+        most = bytes > most ? bytes : most;
+    }
+    return most;
+}
+
 static size_t memory_bytes(const request_plan *plan) {
     const restore_request *request = plan->request;
     const picture_header *header = &plan->header;
@@ -70,9 +81,7 @@ static size_t memory_bytes(const request_plan *plan) {
         bytes += plan->mask_header.sample_bytes + plan->mask_header.working_bytes + mrf_pixel_count(&page);
     else if (may_have_gaps)
         bytes += mrf_gap_filler_bytes(page.width, page.height);
-    return bytes + view_bytes(plan) +
-           mrf_solve_bytes(&plan->options.solving, page.width, page.height, page.is_rgb ? 3 : 1,
-                           request->mask != NULL, mrf_max(request->workers, 1));
+    return bytes + view_bytes(plan) + solving_bytes(plan, &page);
 }
 
 bool restore_plan(const restore_request *request, restore_cost *cost, mrf_error *error) {
