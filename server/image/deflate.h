@@ -1,4 +1,4 @@
-/* Quick compression with ISA-L. */
+/* Quick compression of the differences between neighbouring samples. */
 #ifndef SERVER_IMAGE_DEFLATE_H
 #define SERVER_IMAGE_DEFLATE_H
 
@@ -7,18 +7,19 @@
 #include <isa-l/igzip_lib.h>
 
 typedef struct {
+    struct isal_huff_histogram histogram;
+    struct isal_hufftables codes;
     struct isal_zstream stream;
-    _Alignas(16) uint8_t tokens[ISAL_DEF_LVL1_DEFAULT];
+    _Alignas(16) uint8_t tokens[ISAL_DEF_LVL3_DEFAULT];
 } deflate_workspace;
 
-typedef enum {
-    DEFLATE_ZLIB_STREAM, /* whole, with header and checksum */
-    DEFLATE_INNER_PIECE, /* bare blocks that end on a byte, so that more can follow */
-    DEFLATE_LAST_PIECE,
-} deflate_framing;
+/* Appends one piece of a zlib stream, made of under 2 GB. Pieces end on a byte and refer to no other, so they
+ * can be made in parallel. The caller adds the stream's checksum. The workspace may be uninitialised. */
+bool deflate_piece(deflate_workspace *workspace, const uint8_t *bytes, size_t size, bool is_first,
+                   bool is_last, byte_buffer *output, mrf_error *error);
 
-/* Appends the compressed form of under 2 GB. The workspace may be uninitialised. */
-bool deflate_append(deflate_workspace *workspace, const uint8_t *bytes, size_t size, deflate_framing framing,
-                    byte_buffer *output, mrf_error *error);
+/* Appends a whole zlib stream. */
+bool deflate_stream(deflate_workspace *workspace, const uint8_t *bytes, size_t size, byte_buffer *output,
+                    mrf_error *error);
 
 #endif

@@ -45,6 +45,13 @@ MRF_INLINE int paeth(int left, int up, int corner) {
     return threshold <= low ? high : low_or_corner;
 }
 
+static void filter_paeth(const uint8_t *from, const uint8_t *above, uint8_t *restrict to, size_t size,
+                         size_t pixel_bytes) {
+    subtract_bytes(from, above, to, pixel_bytes);
+    for (size_t at = pixel_bytes; at < size; at++)
+        to[at] = (uint8_t)(from[at] - paeth(from[at - pixel_bytes], above[at], above[at - pixel_bytes]));
+}
+
 /* With `filter` and `step` constant, the pixel to the left stays in registers. */
 MRF_INLINE void undo_along_row(int filter, const uint8_t *from, const uint8_t *above, uint8_t *restrict to,
                                size_t size, size_t step) {
@@ -104,4 +111,5 @@ static bool unfilter(int filter, const uint8_t *from, const uint8_t *above, uint
     }
 }
 
-const row_kernels MRF_KERNELS(row_kernels) = {subtract_bytes, subtract_words, swap_bytes, unfilter};
+const row_kernels MRF_KERNELS(row_kernels) = {subtract_bytes, subtract_words, swap_bytes, filter_paeth,
+                                              unfilter};

@@ -13,6 +13,8 @@ typedef struct {
     void (*subtract_words)(const uint16_t *from, const uint16_t *base, uint16_t *to, size_t count);
     /* Reverses the byte order of samples of `width` bytes, at any alignment. */
     void (*swap_bytes)(uint8_t *samples, size_t size, size_t width);
+    void (*filter_paeth)(const uint8_t *from, const uint8_t *above, uint8_t *to, size_t size,
+                         size_t pixel_bytes);
     /* Undoes one of PNG's five filters. False for any other number. */
     bool (*unfilter)(int filter, const uint8_t *from, const uint8_t *above, uint8_t *to, size_t size,
                      size_t pixel_bytes);

@@ -2,6 +2,7 @@
  * tests/http/test_formats*.py hold them against other programs. */
 #include "core/base/numbers.h"
 #include "core/base/random.h"
+#include "server/image/deflate.h"
 #include "server/image/picture.h"
 #include "server/image/png/read_plain.h"
 #include "server/image/tiff/axes.h"
@@ -11,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include <jpeglib.h>
 
@@ -87,32 +89,30 @@ TEST(picture_lossless_formats_round_trip_under_any_schedule) {
     }
 }
 
-/* Gives each task scratch memory of other contents at another address, as other threads would have. */
-static bool run_in_shifting_scratch(void *owner, const mrf_loop *loop, mrf_error *error) {
-    (void)error;
-    uint8_t *room = aligned_alloc(4096, (loop->scratch_bytes / 4096 + 258) * 4096);
-    CHECK(room);
-    for (size_t index = 0; index < loop->count; index++) {
-        uint8_t *scratch = room + 64 * (size_t)mrf_random_below(owner, 16384);
-        memset(scratch, mrf_random_below(owner, 256), loop->scratch_bytes);
-        loop->task(loop->argument, index, scratch);
-    }
-    free(room);
-    return true;
-}
-
+/* Some of ISA-L's levels hash the address of their stream where they mean the third byte. */
 TEST(picture_compression_does_not_depend_on_its_workspace) {
+    enum { PLACES = 3000, DISTANCE = 65536 };
     mrf_random random = {2};
-    const mrf_context shifting = {.owner = &random, .run = run_in_shifting_scratch};
-    for (int trial = 0; trial < 10; trial++) {
-        mrf_image page = noisy_page(512, 2000, 3, MRF_U8, 1 + trial % 3, &random);
-        const picture_format format = trial % 2 ? PICTURE_PNG : PICTURE_TIFF;
-        const picture_bytes file = encoded(&page, format, &serial);
-        for (int repeat = 0; repeat < 4; repeat++)
-            check_same_file(file, encoded(&page, format, &shifting));
-        free(file.data);
-        mrf_image_free(&page);
+    uint8_t bytes[600];
+    for (size_t at = 0; at < sizeof bytes; at++)
+        bytes[at] = at < 20 || at % 8 == 0 ? (uint8_t)mrf_random_bits(&random) : bytes[at - 1];
+    memcpy(bytes + 300, bytes + 2, 12);
+    const size_t size = (size_t)PLACES * DISTANCE + sizeof(deflate_workspace);
+    char *room = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    CHECK(room != MAP_FAILED);
+    byte_buffer first = {0};
+    mrf_error error;
+    CHECK_OK(deflate_stream((deflate_workspace *)room, bytes, sizeof bytes, &first, &error), error);
+    for (size_t place = 1; place < PLACES; place++) {
+        byte_buffer again = {0};
+        madvise(room + (place - 1) * DISTANCE, DISTANCE, MADV_DONTNEED);
+        CHECK_OK(deflate_stream((deflate_workspace *)(room + place * DISTANCE), bytes, sizeof bytes, &again,
+                                &error),
+                 error);
+        check_same_file((picture_bytes){first.bytes, first.size}, (picture_bytes){again.bytes, again.size});
     }
+    buffer_free(&first);
+    munmap(room, size);
 }
 
 static picture_bytes written_by_libpng(const mrf_image *page, int filters, size_t chunk_bytes) {

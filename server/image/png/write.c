@@ -32,19 +32,21 @@ static int rows_in_strip(const strip_plan *plan, size_t index) {
 
 static void filter_row(const strip_plan *plan, int y, uint8_t *stored) {
     const size_t size = plan->stride - 1;
-    stored[0] = y ? PNG_FILTER_VALUE_UP : PNG_FILTER_VALUE_NONE;
-    if (y)
-        plan->kernels->subtract_bytes(mrf_image_row(plan->page, y), mrf_image_row(plan->page, y - 1),
-                                      stored + 1, size);
-    else
-        memcpy(stored + 1, plan->page->samples, size);
+    const size_t pixel_bytes = size / (size_t)plan->page->width;
+    const uint8_t *row = mrf_image_row(plan->page, y);
+    stored[0] = y ? PNG_FILTER_VALUE_PAETH : PNG_FILTER_VALUE_SUB;
+    if (y) {
+        plan->kernels->filter_paeth(row, row - size, stored + 1, size, pixel_bytes);
+    } else {
+        memcpy(stored + 1, row, pixel_bytes);
+        plan->kernels->subtract_bytes(row + pixel_bytes, row, stored + 1 + pixel_bytes, size - pixel_bytes);
+    }
     if (!HOST_IS_BIG_ENDIAN)
         plan->kernels->swap_bytes(stored + 1, size, mrf_sample_bytes(plan->page->type));
 }
 
 static bool make_strip(void *argument, size_t index, void *scratch, byte_buffer *piece, mrf_error *error) {
-    static const uint8_t start[CHUNK_HEADER_BYTES + 2] = {[CHUNK_HEADER_BYTES] = 0x78,
-                                                          0x01}; /* zlib's header */
+    static const uint8_t unsealed_header[CHUNK_HEADER_BYTES] = {0};
     const strip_plan *plan = argument;
     strip_scratch *room = scratch;
     const int first = (int)index * plan->strip_rows;
@@ -53,10 +55,9 @@ static bool make_strip(void *argument, size_t index, void *scratch, byte_buffer 
         filter_row(plan, first + row, room->rows + (size_t)row * plan->stride);
     const size_t size = (size_t)rows * plan->stride;
     plan->checksums[index] = isal_adler32(1, room->rows, size);
-    const deflate_framing framing =
-        first + rows == plan->page->height ? DEFLATE_LAST_PIECE : DEFLATE_INNER_PIECE;
-    if (!buffer_append(piece, start, index == 0 ? sizeof start : CHUNK_HEADER_BYTES, error) ||
-        !deflate_append(&room->deflater, room->rows, size, framing, piece, error) ||
+    if (!buffer_append(piece, unsealed_header, sizeof unsealed_header, error) ||
+        !deflate_piece(&room->deflater, room->rows, size, first == 0, first + rows == plan->page->height,
+                       piece, error) ||
         !buffer_reserve(piece, CHUNK_OVERHEAD - CHUNK_HEADER_BYTES, error))
         return false;
     chunk_seal(piece->bytes, "IDAT", piece->size - CHUNK_HEADER_BYTES);

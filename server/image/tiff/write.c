@@ -89,9 +89,8 @@ static bool make_strip(void *argument, size_t index, void *scratch, byte_buffer 
     for (int row = 0; row < rows; row++)
         store_row(writer, plan, plane, first + row, room->rows, strip + (size_t)row * row_bytes);
     const size_t size = (size_t)rows * row_bytes;
-    const bool ok = plan->is_compressed
-                        ? deflate_append(&room->deflater, strip, size, DEFLATE_ZLIB_STREAM, piece, error)
-                        : buffer_append(piece, strip, size, error);
+    const bool ok = plan->is_compressed ? deflate_stream(&room->deflater, strip, size, piece, error)
+                                        : buffer_append(piece, strip, size, error);
     writer->sizes[index] = piece->size;
     return ok;
 }
