@@ -14,6 +14,11 @@
 #define TILE_WIDTH 256
 #define TILE_HEIGHT 176
 #define TILES_PER_REPORT 64
+#define NARROW_HALO 8
+#define WIDE_HALO 36
+
+/* Colour holds less detail than the grey pictures that priors know, and gains from more smoothing. */
+#define CHROMA_NOISE_FACTOR 1.35F
 
 typedef struct {
     int width, height, border, halo, columns, rows;
@@ -42,13 +47,22 @@ typedef struct {
     float *planes[3], *view, *pixels, *originals;
 } tile;
 
-static tiling plan_tiles(const mrf_prior *prior, const mrf_map_options *options, int width, int height) {
+/* A prior that sets its own iterations is well conditioned as tuned, so a pixel's influence fades quickly. */
+static bool has_short_range(const mrf_prior *prior, const mrf_map_options *options, bool has_missing) {
+    bool is_short = prior->tuning_count > 0 && !has_missing && options->lambda == 0 && options->steps == 0;
+    for (int i = 0; i < prior->tuning_count; i++)
+        is_short &= prior->tunings[i].iterations > 0;
+    return is_short;
+}
+
+static tiling plan_tiles(const mrf_prior *prior, const mrf_map_options *options, int width, int height,
+                         bool has_missing) {
     const int reach = mrf_prior_reach(prior);
     const bool is_whole = options->solver == MRF_SOLVER_CHOLESKY || options->is_untiled;
     return (tiling){.width = width,
                     .height = height,
                     .border = reach,
-                    .halo = 12 + reach,
+                    .halo = reach + (has_short_range(prior, options, has_missing) ? NARROW_HALO : WIDE_HALO),
                     .columns = is_whole ? 1 : mrf_ceil_div(width, TILE_WIDTH),
                     .rows = is_whole ? 1 : mrf_ceil_div(height, TILE_HEIGHT)};
 }
@@ -149,7 +163,8 @@ static void store_tile(const map_job *job, const tile *work) {
 }
 
 static mrf_tuning tuning_of_axis(const map_job *job, int axis) {
-    mrf_tuning tuning = mrf_prior_tuning(job->bank->prior, job->axes.sigmas[axis]);
+    mrf_tuning tuning =
+        mrf_prior_tuning(job->bank->prior, job->axes.sigmas[axis] * (axis ? CHROMA_NOISE_FACTOR : 1));
     tuning.lambda = job->options->lambda > 0 ? job->options->lambda : tuning.lambda;
     tuning.steps = job->options->steps > 0 ? job->options->steps : tuning.steps;
     tuning.blur = is_noiseless(job) ? 0 : tuning.blur;
@@ -218,12 +233,13 @@ static bool solve_exactly(const map_job *job, mrf_error *error) {
 bool mrf_map_solve(const mrf_prior *prior, const mrf_problem *problem, const mrf_map_options *options,
                    const mrf_context *context, mrf_error *error) {
     const mrf_source *observed = &problem->observed;
-    map_job job = {.problem = problem,
-                   .options = options,
-                   .context = context,
-                   .bank = mrf_bank_new(prior, error),
-                   .source = *observed,
-                   .tiles = plan_tiles(prior, options, observed->width, observed->height)};
+    map_job job = {
+        .problem = problem,
+        .options = options,
+        .context = context,
+        .bank = mrf_bank_new(prior, error),
+        .source = *observed,
+        .tiles = plan_tiles(prior, options, observed->width, observed->height, problem->missing != NULL)};
     mrf_axes_for_noise(problem->noise, observed->channels, &job.axes);
     mrf_gap_filler *filler =
         job.bank && problem->missing ? mrf_gap_filler_new(observed, problem->missing, error) : NULL;
@@ -239,7 +255,7 @@ bool mrf_map_solve(const mrf_prior *prior, const mrf_problem *problem, const mrf
 
 size_t mrf_map_solve_bytes(const mrf_prior *prior, const mrf_map_options *options, int width, int height,
                            bool has_missing, int threads) {
-    const tiling tiles = plan_tiles(prior, options, width, height);
+    const tiling tiles = plan_tiles(prior, options, width, height, has_missing);
     size_t bytes =
         mrf_bank_bytes(prior) + tile_bytes(prior, &tiles) * mrf_min(threads, tiles.columns * tiles.rows);
     if (options->solver == MRF_SOLVER_CHOLESKY)

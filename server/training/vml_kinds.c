@@ -6,8 +6,8 @@
 
 #include <stdlib.h>
 
-#define DEFAULT_MAP_STEPS 6
-#define DEFAULT_ITERATIONS 6
+#define DEFAULT_MAP_STEPS 8
+#define DEFAULT_ITERATIONS 10
 #define MOST_MAP_STEPS 64
 #define MOST_ITERATIONS 16
 #define DEFAULT_SIDE 5
@@ -90,8 +90,8 @@ const training_kind rd_training = {.name = "rd",
 const training_kind foe_training = {.name = "foe",
                                     .kind = MRF_KIND_FOE,
                                     .defaults =
-                                        "{\"steps\": 2000, \"batch\": 4, \"patch\": 64, \"rate\": 0.03}",
-                                    .defaults_with_from = "{\"steps\": 1000, \"rate\": 0.008}",
+                                        "{\"steps\": 2000, \"batch\": 4, \"patch\": 64, \"rate\": 0.06}",
+                                    .defaults_with_from = "{\"steps\": 1000, \"rate\": 0.015}",
                                     .options = &foe_table,
                                     .options_bytes = sizeof(vml_fields),
                                     .create_learner = create_foe};
