@@ -15,7 +15,7 @@
 #define TILE_HEIGHT 176
 #define TILES_PER_REPORT 64
 #define NARROW_HALO 8
-#define WIDE_HALO 36
+#define WIDE_HALO 28
 
 /* Colour holds less detail than the grey pictures that priors know, and gains from more smoothing. */
 #define CHROMA_NOISE_FACTOR 1.35F

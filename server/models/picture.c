@@ -1,6 +1,8 @@
 #include "server/models/picture.h"
 
 #include "core/base/numbers.h"
+#include "core/base/opponent.h"
+#include "core/cascade/cascade.h"
 #include "core/prior/prior.h"
 
 #include <math.h>
@@ -11,6 +13,8 @@
 #define PLOT_WIDTH 120
 #define GAP 10
 #define EXPERTS_ACROSS 4
+#define STAGE_CELL 56
+#define STAGE_FILTERS_ACROSS 16
 #define PLOTTED_SIGMA 25
 #define PLOTTED_RESPONSE 100 /* in grey levels, for a filter of unit length */
 #define CURVE_SAMPLES (8 * PLOT_WIDTH)
@@ -92,6 +96,43 @@ static bool draw_prior(const mrf_prior *prior, mrf_image *picture, mrf_error *er
     return true;
 }
 
+static int stage_height(const mrf_cascade *cascade) {
+    return cascade ? mrf_ceil_div(cascade->stages[0].filters, STAGE_FILTERS_ACROSS) * (STAGE_CELL + GAP) + GAP
+                   : 0;
+}
+
+static void draw_first_stage(const mrf_image *picture, int top, const mrf_cascade *cascade) {
+    const mrf_stage *stage = &cascade->stages[0];
+    const float *analysis = cascade->weights + stage->tensors[MRF_ANALYSIS].offset;
+    const int side = 2 * stage->stride, area = side * side, channels = stage->channels;
+    for (int k = 0; k < stage->filters; k++) {
+        float taps[3 * 4 * MRF_CASCADE_LONGEST_STRIDE * MRF_CASCADE_LONGEST_STRIDE];
+        for (int t = 0; t < area; t++) {
+            float axes[3] = {0};
+            for (int c = 0; c < channels; c++)
+                axes[c] = analysis[(c * area + t) * stage->filters + k];
+            for (int c = 0; c < channels; c++)
+                taps[t * channels + c] = mrf_from_opponent(axes, c);
+        }
+        draw_filter(picture, GAP + k % STAGE_FILTERS_ACROSS * (STAGE_CELL + GAP),
+                    top + GAP + k / STAGE_FILTERS_ACROSS * (STAGE_CELL + GAP), STAGE_CELL / side, taps, side,
+                    side, channels);
+    }
+}
+
+/* The grey part lies above the colour part. */
+static bool draw_cascades(const mrf_model *model, mrf_image *picture, mrf_error *error) {
+    const int middle = stage_height(model->grey);
+    if (!start_picture(picture, STAGE_FILTERS_ACROSS * (STAGE_CELL + GAP) + GAP,
+                       middle + stage_height(model->colour), error))
+        return false;
+    if (model->grey)
+        draw_first_stage(picture, 0, model->grey);
+    if (model->colour)
+        draw_first_stage(picture, middle, model->colour);
+    return true;
+}
+
 bool model_picture(const mrf_model *model, mrf_image *picture, mrf_error *error) {
-    return draw_prior(model->prior, picture, error);
+    return model->prior ? draw_prior(model->prior, picture, error) : draw_cascades(model, picture, error);
 }

@@ -7,7 +7,7 @@ from tests.bench.plan import Plan
 from tests.bench.results import Row
 
 PAPER_CASE = "400 patches of 27×27, 8 passes"
-PAPER_RECIPE = {"kind": "rd", "sigma": 15, "patch": 27, "batch": 8, "steps": 400}
+PAPER_RECIPE = {"kind": "rd", "sigma": 15, "map_steps": 16, "patch": 27, "batch": 8, "steps": 400}
 
 
 def training(plan: Plan) -> Iterator[Row]:
