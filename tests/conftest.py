@@ -5,6 +5,7 @@ import contextlib
 import pytest
 
 from tests.daemon import ROOT, Daemon
+from tests.postgres import Postgres
 
 
 @pytest.fixture(scope="session")
@@ -35,6 +36,21 @@ def start_daemon(tmp_path_factory):
             return started
 
         yield start
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A PostgreSQL server of the run's own. `new_url()` gives an empty store on it."""
+    if not Postgres.programs():
+        pytest.skip("PostgreSQL is not installed; make deps installs it")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def store(request):
+    """Runs a test on each database: the settings for an empty store."""
+    return {"database": request.getfixturevalue("postgres").new_url()} if request.param == "postgres" else {}
 
 
 @pytest.fixture(scope="session")

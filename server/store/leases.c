@@ -28,16 +28,18 @@ static bool lease_is_lost(mrf_error *error) {
     return mrf_fail(error, MRF_CANCELLED, "the job was cancelled, or has passed to another daemon");
 }
 
-bool store_claim(store *self, int lane, job_lease *lease, json_t **job, mrf_error *error) {
-    json_t *rows =
-        database_rows(self->db, DB_WRITE_LAZILY,
-                      SQL("UPDATE mrfd_jobs SET state = 'running', holder = $2, token = token + 1,"
-                          " lease_end = mrfd_now() + $3, started = coalesce(started, mrfd_now()) "
-                          "WHERE id = (SELECT id FROM mrfd_jobs WHERE state = 'queued' AND lane = $1"
-                          " ORDER BY turn, created LIMIT 1 FOR UPDATE SKIP LOCKED) "
-                          "RETURNING id, token, owner, kind, parameters, progress",
-                          db_integer(lane), db_integer(self->holder), db_integer(self->lease_micros)),
-                      error);
+bool store_claim(store *self, int lane, int owner_limit, job_lease *lease, json_t **job, mrf_error *error) {
+    json_t *rows = database_rows(
+        self->db, DB_WRITE_LAZILY,
+        SQL("UPDATE mrfd_jobs SET state = 'running', holder = $2, token = token + 1,"
+            " lease_end = mrfd_now() + $3, started = coalesce(started, mrfd_now()) "
+            "WHERE id = (SELECT id FROM mrfd_jobs WHERE state = 'queued' AND lane = $1 AND ($4 = 0 OR owner"
+            " NOT IN (SELECT owner FROM mrfd_jobs WHERE state = 'running' AND lane = $1 AND holder = $2"
+            " GROUP BY owner HAVING count(*) >= $4)) ORDER BY turn, created LIMIT 1 FOR UPDATE SKIP LOCKED) "
+            "RETURNING id, token, owner, kind, parameters",
+            db_integer(lane), db_integer(self->holder), db_integer(self->lease_micros),
+            db_integer(owner_limit)),
+        error);
     json_t *row = json_array_get(rows, 0);
     const bool ok = rows && (!row || row_parse(row, "parameters", error));
     *job = ok ? json_incref(row) : NULL;
@@ -165,19 +167,19 @@ bool store_release(store *self, const job_lease *lease, mrf_error *error) {
 }
 
 static bool recover(db_connection *connection, void *argument, mrf_error *error) {
-    (void)argument;
-    return announce_all(
-        connection,
+    const char *const *spared = argument;
+    json_t *lanes =
         db_rows(connection,
                 SQL(BACK_TO_QUEUE " WHERE id IN (SELECT id FROM mrfd_jobs WHERE state = 'running'"
                                   " AND (lease_end < mrfd_now() OR mrfd_is_gone(holder))"
-                                  " FOR UPDATE SKIP LOCKED) RETURNING lane"),
-                error),
-        error);
+                                  " AND $1 NOT LIKE '%' || id || '%' FOR UPDATE SKIP LOCKED) RETURNING lane",
+                    db_text(*spared)),
+                error);
+    return announce_all(connection, lanes, error);
 }
 
-bool store_recover(store *self, mrf_error *error) {
-    return database_transact(self->db, DB_WRITE_LAZILY, recover, NULL, error);
+bool store_recover(store *self, const char *spared, mrf_error *error) {
+    return database_transact(self->db, DB_WRITE_LAZILY, recover, (void *)&spared, error);
 }
 
 typedef struct {

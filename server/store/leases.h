@@ -15,9 +15,9 @@ typedef struct {
     int64_t token;
 } job_lease;
 
-/* Takes the lane's next job. `job` becomes {"owner", "kind", "parameters", "progress"}, or NULL if none
- * waits. */
-bool store_claim(store *self, int lane, job_lease *lease, json_t **job, mrf_error *error);
+/* Takes the lane's next job, passing over owners of whom this daemon holds `owner_limit` there already
+ * (0 for no limit). `job` becomes {"owner", "kind", "parameters"}, or NULL if none waits. */
+bool store_claim(store *self, int lane, int owner_limit, job_lease *lease, json_t **job, mrf_error *error);
 
 typedef struct {
     double progress;       /* a lower one than before is ignored */
@@ -45,9 +45,9 @@ bool store_finish(store *self, const job_lease *lease, const job_outcome *outcom
 /* Puts the job back at the head of its queue. */
 bool store_release(store *self, const job_lease *lease, mrf_error *error);
 
-/* Does the same for every job whose lease is over or whose holder is gone. That is never held against a
- * job. */
-bool store_recover(store *self, mrf_error *error);
+/* Does the same for every job whose lease is over or whose holder is gone, which is never held against a
+ * job. `spared` lists the ids of those that the caller is still running. */
+bool store_recover(store *self, const char *spared, mrf_error *error);
 
 /* Notes that a job's own work crashed a daemon, and fails it the JOB_MAX_CRASHES-th time. */
 bool store_blame(store *self, const char *id, const char *signal_name, mrf_error *error);

@@ -87,6 +87,14 @@ bool shelf_link(db_connection *connection, shelf_place from, shelf_place to, con
                    count_row, count, error);
 }
 
+bool shelf_collect(db_connection *connection, const char *file, mrf_error *error) {
+    return db_run(connection,
+                  SQL("DELETE FROM mrfd_files WHERE id = $1 "
+                      "AND NOT EXISTS (SELECT 1 FROM mrfd_links WHERE file = $1)",
+                      db_text(file)),
+                  error);
+}
+
 /* Two transactions that each remove one of a file's last two links both keep it, until the next sweep. */
 bool shelf_unlink(db_connection *connection, shelf_place place, const char *name, int64_t *count,
                   mrf_error *error) {
@@ -97,11 +105,7 @@ bool shelf_unlink(db_connection *connection, shelf_place place, const char *name
                             error);
     bool ok = links;
     for (size_t i = 0; ok && i < json_array_size(links); i++)
-        ok = db_run(connection,
-                    SQL("DELETE FROM mrfd_files WHERE id = $1 "
-                        "AND NOT EXISTS (SELECT 1 FROM mrfd_links WHERE file = $1)",
-                        db_text(row_text(json_array_get(links, i), "file"))),
-                    error);
+        ok = shelf_collect(connection, row_text(json_array_get(links, i), "file"), error);
     if (count)
         *count = (int64_t)json_array_size(links);
     json_decref(links);

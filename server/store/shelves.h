@@ -47,6 +47,9 @@ bool shelf_link(db_connection *connection, shelf_place from, shelf_place to, con
 bool shelf_unlink(db_connection *connection, shelf_place place, const char *name, int64_t *count,
                   mrf_error *error);
 
+/* Removes a file if it has no link left. */
+bool shelf_collect(db_connection *connection, const char *file, mrf_error *error);
+
 json_t *shelf_list(store *self, shelf_place place, mrf_error *error);
 
 /* Makes other transactions that call this wait for this one. */

@@ -8,6 +8,7 @@
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
@@ -87,12 +88,18 @@ static bool run_script(db_connection *connection, const char *script, mrf_error 
     return code == SQLITE_OK || fail(connection, code, error);
 }
 
-/* Setting the file's own modes writes to it, so only a new file gets them. */
+/* Setting the file's own modes writes to it, so only a new file gets them. Two daemons that did so at once
+ * would fail rather than wait for one another. */
 static bool format_if_new(db_connection *connection, mrf_error *error) {
+    const sqlite_state *state = connection->db->state;
     int64_t pages;
-    return db_number(connection, SQL("PRAGMA page_count"), &pages, error) &&
-           (pages > 1 ||
-            run_script(connection, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL", error));
+    flock(state->holders, LOCK_EX);
+    const bool ok =
+        db_number(connection, SQL("PRAGMA page_count"), &pages, error) &&
+        (pages > 1 ||
+         run_script(connection, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL", error));
+    flock(state->holders, LOCK_UN);
+    return ok;
 }
 
 static bool connect_store(db_connection *connection, mrf_error *error) {
@@ -211,7 +218,7 @@ static bool shrink(db_connection *connection, void *argument, mrf_error *error) 
     for (; ok && free_pages > 0 && !atomic_load(&db->is_abandoned); free_pages -= 128) {
         pthread_mutex_lock(&db->writer_lock);
         ok = run_script(connection, "PRAGMA synchronous = NORMAL; PRAGMA incremental_vacuum(128)", error) &&
-             (free_pages > 128 || run_script(connection, "PRAGMA wal_checkpoint(TRUNCATE)", error));
+             (free_pages > 128 || run_script(connection, "PRAGMA wal_checkpoint", error));
         pthread_mutex_unlock(&db->writer_lock);
         usleep(200); /* mutexes are not fair */
     }

@@ -94,16 +94,29 @@ static bool erase_expired_jobs(db_connection *connection, void *may_be_more, mrf
     return ok;
 }
 
-static bool erase_strays(db_connection *connection, void *argument, mrf_error *error) {
-    (void)argument;
-    return db_run(connection,
-                  SQL("DELETE FROM mrfd_links WHERE shelf = $1 AND created < mrfd_now() - $2",
-                      db_text(SHELF_UPLOADS), db_integer(ABANDONED_UPLOAD_MICROS)),
-                  error) &&
-           db_run(connection,
-                  SQL("DELETE FROM mrfd_files "
-                      "WHERE NOT EXISTS (SELECT 1 FROM mrfd_links WHERE file = mrfd_files.id)"),
-                  error);
+static bool erase_files(db_connection *connection, void *files, mrf_error *error) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < json_array_size(files); i++)
+        ok = shelf_collect(connection, row_text(json_array_get(files, i), "id"), error);
+    return ok;
+}
+
+/* The search is long, so it is made outside the transaction. */
+static bool erase_strays(store *self, mrf_error *error) {
+    json_t *links = database_rows(self->db, DB_WRITE_LAZILY,
+                                  SQL("DELETE FROM mrfd_links WHERE shelf = $1 AND created < mrfd_now() - $2",
+                                      db_text(SHELF_UPLOADS), db_integer(ABANDONED_UPLOAD_MICROS)),
+                                  error);
+    if (!links)
+        return false;
+    json_decref(links);
+    json_t *files = database_rows(self->db, DB_READ,
+                                  SQL("SELECT id FROM mrfd_files WHERE NOT EXISTS "
+                                      "(SELECT 1 FROM mrfd_links WHERE file = id) LIMIT 1000"),
+                                  error);
+    const bool ok = files && database_transact(self->db, DB_WRITE_LAZILY, erase_files, files, error);
+    json_decref(files);
+    return ok;
 }
 
 static bool count_bytes(db_connection *connection, void *bytes, mrf_error *error) {
@@ -115,8 +128,7 @@ bool store_sweep(store *self, mrf_error *error) {
         if (!database_transact(self->db, DB_WRITE_LAZILY, erase_expired_jobs, &may_be_more, error))
             return false;
     int64_t bytes;
-    if (!database_transact(self->db, DB_WRITE_LAZILY, erase_strays, NULL, error) ||
-        !database_transact(self->db, DB_READ, count_bytes, &bytes, error))
+    if (!erase_strays(self, error) || !database_transact(self->db, DB_READ, count_bytes, &bytes, error))
         return false;
     atomic_store(&self->bytes, bytes);
     return database_shrink(self->db, error);

@@ -49,6 +49,11 @@ static bool refuse_for_good(size_t bytes, size_t ceiling, mrf_error *error) {
                     bytes / MEGABYTE + 1, ceiling / MEGABYTE);
 }
 
+bool pool_could_hold(const work_pool *pool, size_t bytes, mrf_error *error) {
+    const size_t ceiling = ceiling_for(&(ticket){.pool = (work_pool *)pool, .tier = WORK_LARGE});
+    return bytes <= ceiling || refuse_for_good(bytes, ceiling, error);
+}
+
 static bool claim(ticket *work, size_t bytes, mrf_error *error) {
     work_pool *pool = work->pool;
     if (bytes > large_bytes)

@@ -76,6 +76,9 @@ void work_expect_seconds(work_item *item, double seconds);
  * MRF_TOO_LARGE if the budget could never hold it, and with MRF_BUSY if it might later. */
 bool work_claim_memory(work_item *item, size_t bytes, mrf_error *error);
 
+/* Fails with MRF_TOO_LARGE as a claim of this much by long work would. */
+bool pool_could_hold(const work_pool *pool, size_t bytes, mrf_error *error);
+
 /* Counts memory that is held outside work, such as an upload or a reply, against the budget. It never
  * waits. `held` is the holder's running total, which starts at 0. */
 bool pool_hold_memory(work_pool *pool, const char *owner, size_t *held, size_t bytes, mrf_error *error);
