@@ -11,6 +11,7 @@ typedef struct {
     struct model_registry *models;
     struct mrf_structure_cache *structures;
     struct http_server *http;
+    struct job_runner *jobs;
     atomic_llong pixels; /* restored so far, for /metrics */
 } service;
 

@@ -127,6 +127,7 @@ class Daemon:
         self,
         method: str,
         path: str,
+        /,
         body: bytes | Iterable[bytes] | None = None,
         *,
         headers: Mapping[str, str] | None = None,

@@ -1,12 +1,25 @@
 /* `mrfd serve`: opens the daemon's parts, waits for a signal, and closes them in order. */
 #include "core/cholesky/cholesky.h"
 #include "server/cli/command.h"
+#include "server/http/request.h"
 #include "server/http/server.h"
+#include "server/jobs/kinds.h"
+#include "server/jobs/runner.h"
 #include "server/models/registry.h"
 #include "server/support/clock.h"
 #include "server/support/log.h"
 
 #include <signal.h>
+
+static void end_long_polls(void *http, const char *job) {
+    http_notify(http, job);
+}
+
+static bool start_jobs(service *parts, mrf_error *error) {
+    static const job_kind *const kinds[] = {&denoise_job, &inpaint_job, &training_job, &evaluation_job, NULL};
+    parts->jobs = runner_open(&(runner_options){parts, kinds, end_long_polls, parts->http}, error);
+    return parts->jobs && runner_start(parts->jobs, error);
+}
 
 static bool open_service(service *parts, mrf_error *error) {
     const settings *chosen = parts->settings;
@@ -18,11 +31,14 @@ static bool open_service(service *parts, mrf_error *error) {
            (parts->models = model_registry_new(chosen->models_dir, error)) &&
            (parts->structures =
                 mrf_structure_cache_new(options.memory_budget / 8, options.memory_budget, error)) &&
-           (parts->pool = pool_create(&options, error)) && http_server_start(parts->http, error);
+           (parts->pool = pool_create(&options, error)) && start_jobs(parts, error) &&
+           http_server_start(parts->http, error);
 }
 
 static void close_service(service *parts) {
+    runner_stop(parts->jobs);
     http_server_stop(parts->http);
+    runner_close(parts->jobs);
     pool_destroy(parts->pool);
     mrf_structure_cache_free(parts->structures);
     model_registry_free(parts->models);
@@ -37,8 +53,10 @@ static bool signal_comes(const sigset_t *signals, long milliseconds) {
 static void drain(service *parts, const sigset_t *signals) {
     const double deadline = clock_seconds() + parts->settings->grace_seconds;
     http_server_drain(parts->http);
+    runner_drain(parts->jobs, parts->settings->grace_seconds);
     log_event("stopping", NULL);
-    while (!http_server_is_idle(parts->http) && clock_seconds() < deadline && !signal_comes(signals, 10))
+    while (!(http_server_is_idle(parts->http) && runner_is_drained(parts->jobs)) &&
+           clock_seconds() < deadline && !signal_comes(signals, 10))
         continue;
 }
 

@@ -42,4 +42,16 @@ http_step route_denoise, route_inpaint, route_noise;
 /* routes/models.c */
 http_step route_list_models, route_get_model, route_model_picture, route_model_sample;
 
+/* routes/stored_models.c */
+http_step route_put_model, route_delete_model;
+
+/* routes/jobs.c */
+http_step route_list_jobs, route_get_job, route_delete_job, route_job_result, route_cancel_job;
+
+/* routes/datasets.c */
+http_step route_list_datasets, route_get_dataset, route_add_to_dataset, route_delete_dataset;
+
+/* routes/submissions.c */
+http_step route_train, route_evaluate;
+
 #endif

@@ -66,6 +66,19 @@ static const field rows[] = {
      .help = "How long a whole request may take to arrive."},
     {SETTING(grace_seconds, NUMBER), "8", 0, DAY, .help = "How long running work may go on after SIGTERM."},
     {SETTING(log_requests, BOOL), "true", .help = "Write one JSON line for each request to standard error."},
+
+    {SETTING(max_queued_jobs, INT), "10000", 1, 1e6, .help = "The most jobs of one key that may wait."},
+    {SETTING(max_stored_bytes, SIZE), "50GB", 1, PETABYTE,
+     .help = "Past this much in jobs, results, datasets and models, new ones are refused."},
+    {SETTING(max_archive_entries, INT), "100000", 1, 1e7, .help = "The most entries in an uploaded archive."},
+    {SETTING(max_unpacked_bytes, SIZE), "4GB", 1, PETABYTE,
+     .help = "The most that an uploaded archive may unpack to."},
+    {SETTING(result_ttl_seconds, NUMBER), "604800", 0.1, 3650 * DAY,
+     .help = "How long a job and its result are kept after it ends."},
+    {SETTING(lease_seconds, NUMBER), "15", 1, 3600,
+     .help = "After this long without word from a daemon, another takes over its jobs."},
+    {SETTING(checkpoint_seconds, NUMBER), "5", 0, DAY,
+     .help = "The least time between two checkpoints of a training."},
 };
 
 const field_table settings_table = {"setting", rows, MRF_COUNT(rows)};

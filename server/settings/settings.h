@@ -32,6 +32,10 @@ typedef struct {
     int idle_seconds;
     double upload_seconds, grace_seconds;
     bool log_requests;
+
+    int max_queued_jobs, max_archive_entries;
+    int64_t max_stored_bytes, max_unpacked_bytes;
+    double result_ttl_seconds, lease_seconds, checkpoint_seconds;
 } settings;
 
 extern const field_table settings_table;

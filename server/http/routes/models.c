@@ -2,6 +2,7 @@
 #include "core/base/numbers.h"
 #include "core/sample/prior_sample.h"
 #include "server/http/routes.h"
+#include "server/http/routes/jobs.h"
 #include "server/models/picture.h"
 #include "server/models/registry.h"
 
@@ -11,13 +12,14 @@
 typedef bool model_step(http_request *request, const named_model *model, mrf_error *error);
 
 static bool with_model(http_request *request, model_step *step, mrf_error *error) {
-    const named_model *model = model_registry_acquire(request->service->models, request->argument, error);
+    const named_model *model = acquire_model(request, request->argument, error);
     const bool succeeded = model && step(request, model, error);
     named_model_release(model);
     return succeeded;
 }
 
 bool route_list_models(http_request *request, mrf_error *error) {
+    catch_up_on_models(request, error); /* without the store, it lists those that it has */
     json_t *models = model_registry_list(request->service->models, error);
     return models && http_reply_json(request, 200, json_pack("{so}", "models", models), error);
 }

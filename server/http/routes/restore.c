@@ -2,7 +2,7 @@
 #include "server/restore/restore.h"
 
 #include "server/http/routes.h"
-#include "server/models/registry.h"
+#include "server/http/routes/jobs.h"
 #include "server/support/clock.h"
 
 #include <stdlib.h>
@@ -47,6 +47,14 @@ static bool take_files(const http_request *request, restore_request *order, mrf_
            mrf_fail(error, MRF_INVALID, "there is no picture; send it as the body, or as 'image' in a form");
 }
 
+bool add_server_timing(http_request *request, double queue, double decode, double solve, double encode,
+                       mrf_error *error) {
+    char timing[160];
+    snprintf(timing, sizeof timing, "queue;dur=%.3f, decode;dur=%.3f, solve;dur=%.3f, encode;dur=%.3f",
+             1e3 * queue, 1e3 * decode, 1e3 * solve, 1e3 * encode);
+    return http_add_header(request, "Server-Timing", timing, error);
+}
+
 static bool reply_with(http_request *request, restore_result *result, double queue_seconds,
                        mrf_error *error) {
     restore_view *view = &result->views[0];
@@ -57,11 +65,8 @@ static bool reply_with(http_request *request, restore_result *result, double que
     for (int i = 0; i < view->header_count; i++)
         if (!http_add_header(request, view->headers[i].name, view->headers[i].value, error))
             return false;
-    char timing[160];
-    snprintf(timing, sizeof timing, "queue;dur=%.3f, decode;dur=%.3f, solve;dur=%.3f, encode;dur=%.3f",
-             1e3 * queue_seconds, 1e3 * result->decode_seconds, 1e3 * result->solve_seconds,
-             1e3 * result->encode_seconds);
-    return http_add_header(request, "Server-Timing", timing, error);
+    return add_server_timing(request, queue_seconds, result->decode_seconds, result->solve_seconds,
+                             result->encode_seconds, error);
 }
 
 static bool admit(http_request *request, const restore_request *order, mrf_error *error) {
@@ -92,16 +97,17 @@ static bool run_and_reply(http_request *request, restoration *call, mrf_error *e
 static bool restore_now(http_request *request, mrf_error *error) {
     restoration *call = request->state;
     const char *name = restore_model_name(call->order.kind, &call->parameters);
-    const named_model *model = name ? model_registry_acquire(request->service->models, name, error) : NULL;
-    if (name && !model) {
-        /* The route exists: it is the parameter that is wrong. */
-        error->status = error->status == MRF_NOT_FOUND ? MRF_INVALID : error->status;
+    const named_model *model = name ? acquire_chosen_model(request, name, error) : NULL;
+    if (name && !model)
         return false;
-    }
     call->order.model = model ? &model->model : NULL;
     const bool succeeded = admit(request, &call->order, error) && run_and_reply(request, call, error);
     named_model_release(model);
     return succeeded;
+}
+
+static bool restore_later(http_request *request, mrf_error *error) {
+    return submit_restoration(request, &((restoration *)request->state)->order, error);
 }
 
 static bool begin(http_request *request, restore_kind kind, mrf_error *error) {
@@ -116,9 +122,13 @@ static bool begin(http_request *request, restore_kind kind, mrf_error *error) {
                                     .limits = settings_picture_limits(request->service->settings),
                                     .workers = request->service->settings->workers,
                                     .structures = request->service->structures};
-    return fields_initialise(&restore_parameter_table, &call->parameters, error) &&
+    bool is_job = false;
+    return (kind == RESTORE_MEASURE || wants_job(request, &is_job, error)) &&
+           fields_initialise(&restore_parameter_table, &call->parameters, error) &&
            fields_set_object(&restore_parameter_table, &call->parameters, request->parameters, error) &&
-           take_files(request, &call->order, error) && http_then(request, HTTP_WORKER, restore_now);
+           take_files(request, &call->order, error) &&
+           (is_job ? http_then(request, HTTP_BLOCKING, restore_later)
+                   : http_then(request, HTTP_WORKER, restore_now));
 }
 
 bool route_denoise(http_request *request, mrf_error *error) {

@@ -3,6 +3,7 @@
 #include "server/http/metrics.h"
 #include "server/http/routes.h"
 #include "server/http/server.h"
+#include "server/jobs/runner.h"
 #include "server/support/log.h"
 #include "server/version.h"
 #include "server/work/machine.h"
@@ -28,6 +29,10 @@ static void write_service_metrics(const service *parts, FILE *text) {
     metric_write(text, "mrfd_running_work", pool.started, "Work that has begun.");
     metric_write(text, "mrfd_compute_seconds_total", pool.computed_seconds, "Time that workers were busy.");
     metric_write(text, "mrfd_pixels_total", (double)parts->pixels, "Pixels restored or measured.");
+    const runner_status jobs = runner_inspect(parts->jobs);
+    metric_write(text, "mrfd_queued_jobs", (double)jobs.queued, "Jobs that wait, in the whole store.");
+    metric_write(text, "mrfd_running_jobs", (double)jobs.running, "Jobs that run, on any daemon.");
+    metric_write(text, "mrfd_stored_bytes", (double)jobs.stored_bytes, "Files in the store.");
     const mrf_structure_counts cache = mrf_structure_cache_counts(parts->structures);
     metric_write(text, "mrfd_structure_cache_hits_total", (double)cache.hits, "Symbolic analyses reused.");
     metric_write(text, "mrfd_structure_cache_misses_total", (double)cache.misses, "Symbolic analyses made.");
