@@ -1,0 +1,121 @@
+#include "core/base/memory.h"
+#include "core/base/opponent.h"
+#include "core/train/example.h"
+#include "core/train/noise_field.h"
+#include "core/train/optimiser.h"
+#include "tests/unit/harness.h"
+
+#include <stdlib.h>
+
+enum { ROWS = 12, COLUMNS = 7, LOOSE = 3, PARAMETERS = LOOSE + ROWS * COLUMNS + LOOSE };
+
+/* Least squares toward a known matrix, from inputs that nearly all point one way. Returns the error left. */
+static double fit(int matrix_count) {
+    float parameters[PARAMETERS] = {0}, truth[PARAMETERS], gradient[PARAMETERS];
+    const mrf_matrix_block block = {LOOSE, ROWS, COLUMNS};
+    mrf_learner learner = {.parameter_count = PARAMETERS,
+                           .parameters = parameters,
+                           .matrix_count = matrix_count,
+                           .matrices = &block};
+    float *state = mrf_allocate_zeroed(mrf_optimiser_floats(&learner), sizeof(float));
+    CHECK(state);
+    mrf_random random = mrf_random_stream(1, 1);
+    mrf_random_normals(&random, PARAMETERS, truth);
+    const mrf_context context = test_hostile_context(MRF_ISA_BASELINE);
+    for (int step = 1; step <= 600; step++) {
+        for (int i = 0; i < PARAMETERS; i++)
+            gradient[i] = parameters[i] - truth[i];
+        for (int column = 0; column < COLUMNS; column++) {
+            float sum = 0;
+            for (int row = 0; row < ROWS; row++)
+                sum += gradient[LOOSE + row * COLUMNS + column];
+            const float shake = 30 * mrf_random_normal(&random);
+            for (int row = 0; row < ROWS; row++)
+                gradient[LOOSE + row * COLUMNS + column] += 100 * sum + shake;
+        }
+        mrf_error error;
+        CHECK_OK(mrf_optimiser_step(&learner, state, gradient, step, 0.05F * (float)(601 - step) / 600,
+                                    &context, &error),
+                 error);
+    }
+    double squares = 0;
+    for (int i = 0; i < PARAMETERS; i++)
+        squares += pow(parameters[i] - truth[i], 2) / PARAMETERS;
+    free(state);
+    return sqrt(squares);
+}
+
+TEST(train_soap_solves_a_badly_conditioned_problem_that_adam_cannot) {
+    CHECK(fit(1) < 0.2);
+    CHECK(fit(0) > 0.5);
+}
+
+TEST(train_noise_fields_have_unit_variance_and_the_spectrum_that_they_report) {
+    enum { SIDE = 96, PIXELS = SIDE * SIDE };
+    static float planes[4 * PIXELS];
+    int coloured = 0;
+    for (int seed = 0; seed < 12; seed++) {
+        mrf_random random = mrf_random_stream(2, seed);
+        mrf_noise noise = mrf_noise_white(3, 1);
+        mrf_noise_field_draw(SIDE, 3, &random, planes, noise.spectrum);
+        /* By Parseval, the coefficients other than the mean carry the variance within blocks. */
+        double within_blocks = 0, squares = 0, reported = 0;
+        for (int block = 0; block < PIXELS / 64; block++) {
+            double sum = 0;
+            for (int i = 0; i < 64; i++) {
+                const int at = (block / (SIDE / 8) * 8 + i / 8) * SIDE + block % (SIDE / 8) * 8 + i % 8;
+                const double luma =
+                    mrf_to_opponent((float[]){planes[at], planes[PIXELS + at], planes[2 * PIXELS + at]}, 0);
+                within_blocks += luma * luma / PIXELS;
+                sum += luma;
+                squares += planes[at] * planes[at] / PIXELS;
+            }
+            within_blocks -= sum * sum / 64 / PIXELS;
+        }
+        for (int i = 1; i < 64; i++)
+            reported += noise.spectrum[0][mrf_noise_band(i % 8, i / 8)] / 64;
+        CHECK_NEAR(squares, 1, 0.05);
+        CHECK_NEAR(reported, within_blocks, 0.08 * within_blocks);
+        coloured += noise.spectrum[0][0] > 3 * noise.spectrum[0][MRF_NOISE_BANDS - 1];
+    }
+    CHECK(coloured >= 4);
+}
+
+TEST(train_examples_have_the_noise_that_they_describe) {
+    enum { SIDE = 32, SAMPLES = SIDE * SIDE * 3 };
+    const float grey[3] = {120, 130, 110};
+    const mrf_training_picture picture = {.clean = mrf_array_source(grey, 1, 1, 3)};
+    const mrf_example_recipe recipe = {SIDE, 2, 20, 0.2F, 0.5F};
+    void *memory = mrf_allocate(mrf_example_bytes(SIDE, 3), 1);
+    CHECK(memory);
+    double mean_log_ratio = 0;
+    for (int seed = 0; seed < 60; seed++) {
+        const mrf_example example = mrf_example_draw(&recipe, &picture, mrf_random_stream(3, seed), memory);
+        double squares = 0;
+        for (int i = 0; i < SAMPLES; i++)
+            squares += pow(example.noisy[i] - example.clean[i], 2) / SAMPLES;
+        CHECK_NEAR(log(sqrt(squares) / example.sigma), 0, 0.35);
+        mean_log_ratio += log(sqrt(squares) / example.sigma) / 60;
+    }
+    CHECK_NEAR(mean_log_ratio, 0, 0.03);
+    free(memory);
+}
+
+TEST(train_pairs_are_cut_at_the_same_place) {
+    enum { WIDTH = 40, HEIGHT = 9, SIDE = 16 };
+    float clean[WIDTH * HEIGHT], noisy[WIDTH * HEIGHT];
+    for (int i = 0; i < WIDTH * HEIGHT; i++)
+        noisy[i] = (clean[i] = (float)i) + 0.5F;
+    const mrf_training_picture pair = {mrf_array_source(clean, WIDTH, HEIGHT, 1),
+                                       mrf_array_source(noisy, WIDTH, HEIGHT, 1), mrf_noise_white(1, 3)};
+    void *memory = mrf_allocate(mrf_example_bytes(SIDE, 1), 1);
+    CHECK(memory);
+    for (int seed = 0; seed < 20; seed++) {
+        const mrf_example example =
+            mrf_example_draw(&(mrf_example_recipe){.side = SIDE}, &pair, mrf_random_stream(4, seed), memory);
+        CHECK(fabsf(example.clean[1] - example.clean[0]) == 1); /* rows stay rows */
+        for (int i = 0; i < SIDE * SIDE; i++)
+            CHECK(example.noisy[i] == example.clean[i] + 0.5F);
+    }
+    free(memory);
+}
