@@ -8,6 +8,7 @@
 #include "server/models/registry.h"
 #include "server/support/clock.h"
 #include "server/support/log.h"
+#include "server/work/machine.h"
 
 #include <signal.h>
 
@@ -17,7 +18,8 @@ static void end_long_polls(void *http, const char *job) {
 
 static bool start_jobs(service *parts, mrf_error *error) {
     static const job_kind *const kinds[] = {&denoise_job, &inpaint_job, &training_job, &evaluation_job, NULL};
-    parts->jobs = runner_open(&(runner_options){parts, kinds, end_long_polls, parts->http}, error);
+    parts->jobs = runner_open(
+        &(runner_options){parts, kinds, end_long_polls, parts->http, machine_memory_bytes()}, error);
     return parts->jobs && runner_start(parts->jobs, error);
 }
 

@@ -69,7 +69,8 @@ bool catalog_refresh(model_catalog *catalog, mrf_error *error) {
     for (size_t i = 0; ok && i < json_array_size(listing); i++)
         ok = load_if_changed(catalog, json_array_get(listing, i), error);
     if (ok) {
-        drop_deleted(catalog, listing);
+        if (json_object_size(catalog->files) != json_array_size(listing))
+            drop_deleted(catalog, listing);
         catalog->changes_loaded = heard;
     }
     pthread_mutex_unlock(&catalog->refresh_lock);

@@ -16,6 +16,7 @@ typedef struct {
     /* May be NULL. Hears, on any thread, that a job has ended; or with NULL, that any may have. */
     void (*on_ended)(void *owner, const char *id);
     void *owner;
+    size_t machine_bytes; /* the memory at which the kernel kills the process */
 } runner_options;
 
 /* Opens the store. Nothing runs, and on_ended is not called, before runner_start. */

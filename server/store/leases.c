@@ -206,11 +206,9 @@ static bool blame(db_connection *connection, void *argument, mrf_error *error) {
             job_wind_up(connection, crash->id, error));
 }
 
-bool store_blame(store *self, const char *id, const char *signal_name, mrf_error *error) {
-    char detail[256];
-    snprintf(detail, sizeof detail,
-             "this job crashed the daemon %d times, last with SIG%s, and will not be tried again; that is a "
-             "fault in mrfd, so please report it with the input",
-             JOB_MAX_CRASHES, signal_name);
+bool store_blame(store *self, const char *id, const char *reason, mrf_error *error) {
+    char detail[400];
+    snprintf(detail, sizeof detail, "this job crashed the daemon %d times, last with %s", JOB_MAX_CRASHES,
+             reason);
     return database_transact(self->db, DB_WRITE, blame, &(blaming){self, id, detail}, error);
 }

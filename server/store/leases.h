@@ -50,6 +50,6 @@ bool store_release(store *self, const job_lease *lease, mrf_error *error);
 bool store_recover(store *self, const char *spared, mrf_error *error);
 
 /* Notes that a job's own work crashed a daemon, and fails it the JOB_MAX_CRASHES-th time. */
-bool store_blame(store *self, const char *id, const char *signal_name, mrf_error *error);
+bool store_blame(store *self, const char *id, const char *reason, mrf_error *error);
 
 #endif

@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from tests.bench import features, quality, real, report, service, speed, training
+from tests.bench import features, jobs, quality, real, report, service, speed, training
 from tests.bench.daemon import DEFAULT_PROGRAM
 from tests.bench.plan import CORES, Plan, Size
 from tests.bench.plot import plot
@@ -27,6 +27,7 @@ SECTIONS: dict[str, Callable[[Plan], Iterator[Row]]] = {
     "large": real.large,
     "features": features.features,
     "training": training.training,
+    "jobs": jobs.jobs,
     "solvers": speed.solvers,
     "peer-quality": quality.peer_quality,
 }

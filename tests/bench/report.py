@@ -41,6 +41,7 @@ COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
     "seconds": ("time", duration),
     "pixel_rate": ("pixels a second", "{:,.0f}".format),
     "requests_a_second": ("requests a second", "{:,.0f}".format),
+    "jobs_a_second": ("jobs a second", "{:,.1f}".format),
     "ready_seconds": ("ready after", duration),
     "resident_bytes": ("idle memory", megabytes),
     "peak_bytes": ("peak memory", megabytes),
@@ -146,7 +147,7 @@ def blocks(results: Results) -> dict[str, str]:
         "quality": table(by_case(results.rows("quality", "peer-quality"))),
         **{
             name: table(by_case(results.rows(name)))
-            for name in ("speed", "avx2", "solvers", "service", "training", "real", "large")
+            for name in ("speed", "avx2", "solvers", "service", "training", "jobs", "real", "large")
         },
         **{f"{name}-ratios": ratios(results, name) for name in ("speed", "avx2")},
         "features": table(results.rows("features")),

@@ -40,9 +40,10 @@ def put_copy(daemon, name, shipped, **options):
 def test_every_kind_trains_from_scratch_and_from_another(start_daemon, kind):
     daemon = start_daemon()
     upload_scenes(daemon)
-    metrics = finished(daemon, train(daemon, kind=kind, patch=32))["metrics"]
+    brief = {"kind": kind, "patch": 32, **({"sweeps": 1} if kind == "gsm" else {})}
+    metrics = finished(daemon, train(daemon, **brief))["metrics"]
     assert metrics["step"] == 4 and metrics["loss_curve"] and metrics["psnr_before"] and metrics["psnr"]
-    job = train(daemon, kind=kind, patch=32, name="next", **{"from": "mine"})
+    job = train(daemon, name="next", **brief, **{"from": "mine"})
     assert result(daemon, job) == daemon.get("/v1/models/next").body
     assert look(daemon, job)["metrics"]["psnr_before"] == pytest.approx(metrics["psnr"], abs=0.05)
     assert decode(denoised(daemon, "next")).shape == (48, 48)
@@ -116,7 +117,7 @@ def test_an_evaluation_agrees_with_a_measurement_from_outside(daemon):
         (half, f"{i}.png", files[i]) for half, files in (("clean", clean), ("noisy", noisy)) for i in (0, 1)
     ]
     daemon.post("/v1/datasets/judged", files=halves).checked()
-    request = {"model": "rd", "dataset": "judged", "sigma": 20}
+    request = {"model": "rd", "dataset": "judged", "sigma": 20, "prior_patches": 1}
     job = daemon.post("/v1/evaluations", document=request).checked().json()["id"]
     metrics = finished(daemon, job)["metrics"]
     outside = np.mean([psnr(decode(denoised(daemon, "rd", noisy[i])), decode(clean[i])) for i in (0, 1)])
@@ -150,7 +151,7 @@ def test_a_waiting_job_keeps_the_model_that_it_was_sent_with(start_daemon):
     for blocker in blockers:
         running(daemon, blocker)
     upload_scenes(daemon)
-    request = {"model": "copy", "dataset": "scenes", "sigma": 20}
+    request = {"model": "copy", "dataset": "scenes", "sigma": 20, "prior_patches": 0}
     job = daemon.post("/v1/evaluations", document=request).checked().json()["id"]
     put_copy(daemon, "copy", "foe-5x5", replace="true").checked()
     assert result(daemon, submit(daemon, image, **{**QUICK, "model": "copy"})) == denoised(
