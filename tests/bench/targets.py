@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tests.bench import real
+from tests.bench.jobs import LATENCY_CASE, SCALING_CASE, STRIPES_CASE, TINY_CASE
 from tests.bench.peers import BF16, NLM, ONNX
 from tests.bench.plan import CAMERA, PAPER, THUMBNAIL, Size
 from tests.bench.quality import IMPORTED, quality_case
@@ -112,8 +113,21 @@ def size_targets(results: Results) -> Iterator[Target]:
     yield Target("peak memory, 24 megapixels", peak, 100 + 16 * megapixels, "{:.0f} MB", True)
 
 
+def job_targets(results: Results) -> Iterator[Target]:
+    value = functools.partial(results.value, "jobs")
+    for database in ("SQLite", "PostgreSQL"):
+        rate = value(database, TINY_CASE, "jobs_a_second")
+        yield Target(f"{TINY_CASE} on {database}", rate, 200, "{:,.0f} a second")
+    one, two = (value(f"{count} × 1 core", SCALING_CASE, "jobs_a_second") for count in (1, 2))
+    yield Target("two one-core daemons against one", two / one, 1.8, "{:.2f}×")
+    idle, busy = (value(when, LATENCY_CASE, "request_seconds") for when in ("idle", "during a training"))
+    yield Target(f"{LATENCY_CASE}, during a training against idle", busy / idle, 2, "{:.2f}×", True)
+    before, after = (value(model, STRIPES_CASE, "psnr") for model in ("as shipped", "fine-tuned"))
+    yield Target(f"gain from fine-tuning, {STRIPES_CASE}", after - before, 1, "{:.2f} dB")
+
+
 def targets(results: Results) -> list[Target]:
     seconds = results.value("training", "rd", PAPER_CASE, "seconds")
     training = Target(f"training `rd` on {PAPER_CASE}", seconds, 60, "{:.0f} s", True)
-    groups = (model_targets, real_targets, size_targets, solver_targets, service_targets)
+    groups = (model_targets, real_targets, size_targets, solver_targets, service_targets, job_targets)
     return [*(target for group in groups for target in group(results)), training]
