@@ -108,7 +108,7 @@ static bool find_nominal_range(mrf_sample_type type, mrf_range bulk, mrf_range s
  * has a range of its own. */
 static void choose_scale(mrf_sample_type type, sample_set *inner, mrf_range whole, mrf_survey *survey) {
     mrf_range span = inner->count ? quantiles(inner, 0.001) : whole, nominal;
-    const mrf_range bulk = span.low < span.high ? quantiles(inner, 0.05) : whole;
+    const mrf_range bulk = inner->count && span.low < span.high ? quantiles(inner, 0.05) : whole;
     span = span.low < span.high ? span : whole;
     survey->is_nominal = find_nominal_range(type, bulk, span, &nominal);
     if (survey->is_nominal)
