@@ -5,6 +5,8 @@
 #include "server/image/metadata.h"
 #include "server/image/picture.h"
 
+#include <errno.h>
+
 /* One reading of a file. A probe gives the picture its pages without samples, and skips most metadata. */
 typedef struct {
     const uint8_t *bytes;
@@ -22,6 +24,11 @@ bool decoding_allows_pages(const decoding *job, int count);
 
 /* Adds a page of this shape, without samples, if the limits on pixels allow it. */
 bool decoding_add_page(decoding *job, mrf_image shape);
+
+/* Some libraries fail in the same way for bad data as for lack of memory. Clear errno, call them, and ask. */
+static inline bool memory_sufficed(mrf_error *error) {
+    return errno != ENOMEM || mrf_out_of_memory(error);
+}
 
 /* Fails with MRF_UNPROCESSABLE. */
 bool picture_fail_damaged(picture_format format, const char *reason, mrf_error *error);

@@ -94,9 +94,11 @@ static bool inks_to_screen(decoding *job, mrf_image *page) {
     }
     if (!mrf_image_allocate(&screen, job->error))
         return false;
+    errno = 0;
     ink_conversion conversion = {page, &screen, ink_transform(&job->picture->metadata->icc_profile, page)};
     const size_t tasks = (pixels_of(page) + PIXELS_A_TASK - 1) / PIXELS_A_TASK;
-    const bool ok = mrf_parallel(job->context, (mrf_loop){tasks, 0, convert_inks, &conversion}, job->error);
+    const bool ok = (conversion.transform || memory_sufficed(job->error)) &&
+                    mrf_parallel(job->context, (mrf_loop){tasks, 0, convert_inks, &conversion}, job->error);
     if (conversion.transform)
         cmsDeleteTransform(conversion.transform);
     mrf_image_free(page);

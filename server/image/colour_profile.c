@@ -53,7 +53,7 @@ static bool save_profile(cmsHPROFILE made, byte_buffer *profile, mrf_error *erro
 static bool make_profile(cmsToneCurve *curve, const double xy[8], int colours, byte_buffer *profile,
                          mrf_error *error) {
     if (!curve)
-        return true;
+        return memory_sufficed(error);
     const cmsCIExyY white = {xy[0], xy[1], 1};
     const cmsCIExyYTRIPLE primaries = {{xy[2], xy[3], 1}, {xy[4], xy[5], 1}, {xy[6], xy[7], 1}};
     cmsToneCurve *const curves[3] = {curve, curve, curve};
@@ -61,7 +61,7 @@ static bool make_profile(cmsToneCurve *curve, const double xy[8], int colours, b
                                     : cmsCreateRGBProfile(&white, &primaries, curves);
     cmsFreeToneCurve(curve);
     if (!made)
-        return true;
+        return memory_sufficed(error);
     const bool ok = save_profile(made, profile, error);
     cmsCloseProfile(made);
     return ok;
@@ -70,6 +70,7 @@ static bool make_profile(cmsToneCurve *curve, const double xy[8], int colours, b
 bool colour_profile(const picture_metadata *metadata, int colours, byte_buffer *profile, mrf_error *error) {
     const byte_buffer *own = &metadata->icc_profile;
     const picture_calibration *calibration = &metadata->calibration;
+    errno = 0;
     if (colour_profile_fits(own->bytes, own->size, colours))
         return buffer_append(profile, own->bytes, own->size, error);
     if (colours == 3 && colour_profile_fits(own->bytes, own->size, 1))

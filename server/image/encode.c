@@ -46,8 +46,11 @@ bool picture_encode(const picture *source, const picture_writing *writing, const
 }
 
 size_t picture_encoding_bytes(const picture_writing *writing, int64_t pixels, size_t sample_bytes) {
-    if (writing->format == PICTURE_WEBP)
-        return FIXED_BYTES + (size_t)pixels * (writing->is_lossless ? LOSSLESS_WEBP_BYTES_A_PIXEL
-                                                                    : LOSSY_WEBP_BYTES_A_PIXEL);
+    if (writing->format == PICTURE_WEBP) {
+        /* Alpha is always coded losslessly. */
+        const bool has_alpha = sample_bytes == 2 * (size_t)pixels || sample_bytes >= 4 * (size_t)pixels;
+        return FIXED_BYTES + (size_t)pixels * (writing->is_lossless || has_alpha ? LOSSLESS_WEBP_BYTES_A_PIXEL
+                                                                                 : LOSSY_WEBP_BYTES_A_PIXEL);
+    }
     return FIXED_BYTES + sample_bytes + (sample_bytes < BATCH_BYTES ? sample_bytes : BATCH_BYTES);
 }

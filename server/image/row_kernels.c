@@ -35,14 +35,14 @@ static void swap_bytes(uint8_t *samples, size_t size, size_t width) {
         swap_each(samples, size, 8);
 }
 
-/* The neighbour nearest to left + up − corner. Ordering left and up first leaves two comparisons, which
- * compile without branches: on noise, branches would be mispredicted half of the time. */
+/* The neighbour nearest to left + up − corner. Ordering left and up first leaves two comparisons. The
+ * second selects by a mask, or GCC makes it a branch, which on noise is mispredicted half of the time. */
 MRF_INLINE int paeth(int left, int up, int corner) {
     const int threshold = 3 * corner - up - left;
     const int low = left < up ? left : up;
     const int high = left < up ? up : left;
     const int low_or_corner = high <= threshold ? low : corner;
-    return threshold <= low ? high : low_or_corner;
+    return low_or_corner ^ ((low_or_corner ^ high) & -(threshold <= low));
 }
 
 static void filter_paeth(const uint8_t *from, const uint8_t *above, uint8_t *restrict to, size_t size,

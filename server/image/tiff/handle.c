@@ -65,6 +65,7 @@ static int on_warning(TIFF *tiff, void *owner, const char *module, const char *f
 
 bool tiff_open(const decoding *job, uint64_t offset, tiff_handle *handle, mrf_error *error) {
     *handle = (tiff_handle){.job = job};
+    errno = 0;
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
     if (!options)
         return mrf_out_of_memory(error);
@@ -84,6 +85,7 @@ void tiff_close(tiff_handle *handle) {
 }
 
 bool tiff_fail(const tiff_handle *handle, mrf_error *error) {
-    return picture_fail_damaged(PICTURE_TIFF,
+    return memory_sufficed(error) &&
+           picture_fail_damaged(PICTURE_TIFF,
                                 handle->complaint[0] ? handle->complaint : "a page cannot be read", error);
 }
