@@ -21,7 +21,7 @@ typedef struct {
 /* Each colour axis, and each tile of a large picture, has chains of its own. This tells of the worst. */
 typedef struct {
     int samples;
-    double r_hat; /* at the end of the burn-in; always finite */
+    double r_hat; /* when it fell under 1.1, or else at the end; always finite */
     bool has_converged;
 } mrf_mmse_report;
 

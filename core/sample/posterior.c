@@ -11,7 +11,11 @@
 #include <string.h>
 
 enum { DEFAULT_CHAINS = 4, DEFAULT_MAX_SAMPLES = 2000 };
-enum { SHORTEST_BURN_IN = 16, USUAL_BURN_IN = 60, SWEEPS_BETWEEN_CHECKS = 8 };
+enum { FIRST_STRETCH = 8, FEWEST_JUDGED = 16, SWEEPS_BETWEEN_CHECKS = 8 };
+/* Where R̂ does not end the burn-in: its least length, and that of a single chain. */
+enum { SHORTEST_BURN_IN = 16, LONE_BURN_IN = 64 };
+/* The first guess at a run's length, for the progress. */
+enum { USUAL_SWEEPS = 250 };
 
 #define MIXED_R_HAT 1.1
 /* The chains agree when stopping costs about 0.02 dB: see mrf_disagreement. */
@@ -22,9 +26,9 @@ typedef struct {
     int chain_count;
     int most_kept, longest_burn_in; /* in sweeps of every chain */
     mrf_chain chains[MRF_MAX_CHAINS];
-    mrf_tally *tallies;
-    double *energies; /* a row for each sweep */
-    int sweeps;
+    mrf_tally *newer, *older; /* of all chains */
+    double *energies;         /* a row for each sweep */
+    int sweeps, first_kept;
     double progress;
 
     mrf_block_sampler blocks; /* without a plan if the whole plane is drawn */
@@ -41,16 +45,18 @@ static run plan_run(const mrf_field *field, const mrf_mmse_options *options) {
     planned.chain_count = mrf_min(planned.chain_count, max_samples);
     planned.most_kept = max_samples / planned.chain_count;
     planned.longest_burn_in =
-        planned.chain_count == 1 ? USUAL_BURN_IN : mrf_max(SHORTEST_BURN_IN, planned.most_kept / 2);
+        planned.chain_count == 1 ? LONE_BURN_IN : mrf_max(SHORTEST_BURN_IN, planned.most_kept / 2);
     return planned;
 }
 
 static size_t lay_out(run *work, void *base) {
     const size_t pixels = pixel_count(work->field), chains = (size_t)work->chain_count;
     mrf_arena arena = {.base = base};
-    work->tallies = mrf_arena_take(&arena, chains * pixels, sizeof(mrf_tally));
-    work->energies =
-        mrf_arena_take(&arena, chains * (size_t)(work->longest_burn_in + work->most_kept), sizeof(double));
+    work->newer = mrf_arena_take(&arena, chains * pixels, sizeof(mrf_tally));
+    work->older = mrf_arena_take(&arena, chains * pixels, sizeof(mrf_tally));
+    /* A burn-in overshoots its limit by less than a stretch. */
+    work->energies = mrf_arena_take(&arena, chains * (size_t)(work->longest_burn_in + 2 * work->most_kept),
+                                    sizeof(double));
     for (size_t c = 0; c < chains; c++)
         work->chains[c].state = mrf_arena_take(&arena, pixels, sizeof(float));
     return arena.used;
@@ -108,49 +114,78 @@ static bool sweep(run *work, double expected, const mrf_context *context, mrf_er
     return true;
 }
 
-/* Over the later half of the sweeps so far. */
+static int kept_sweeps(const run *work) {
+    return work->sweeps - work->first_kept;
+}
+
 static double energy_r_hat(const run *work) {
-    const int first = work->sweeps / 2;
-    return mrf_r_hat(work->energies + (size_t)first * (size_t)work->chain_count, work->chain_count,
-                     work->sweeps - first);
+    return mrf_r_hat(work->energies + (size_t)work->first_kept * (size_t)work->chain_count, work->chain_count,
+                     kept_sweeps(work));
 }
 
-/* A guess for the progress alone: about this many sweeps are kept in denoising. */
-static int usual_kept(const run *work) {
-    return mrf_min(work->most_kept, 800 / work->chain_count);
+static bool has_mixed(const run *work, const mrf_mmse_report *report) {
+    return report->r_hat < MIXED_R_HAT && kept_sweeps(work) >= FEWEST_JUDGED;
 }
 
+/* Forgets the older tallies, and starts new ones. */
+static void start_stretch(run *work) {
+    const size_t pixels = pixel_count(work->field);
+    mrf_tally *emptied = memset(work->older, 0, (size_t)work->chain_count * pixels * sizeof *emptied);
+    work->older = work->newer;
+    work->newer = emptied;
+    for (int c = 0; c < work->chain_count; c++)
+        work->chains[c].tallies = emptied + (size_t)c * pixels;
+}
+
+static void join_stretches(run *work) {
+    for (size_t i = 0; i < (size_t)work->chain_count * pixel_count(work->field); i++) {
+        work->newer[i].count += work->older[i].count;
+        work->newer[i].sum += work->older[i].sum;
+        work->newer[i].squares += work->older[i].squares;
+    }
+}
+
+/* The sweeps that show the chains to have mixed are good samples themselves. So all are tallied, in stretches
+ * that double in length; R̂ judges the last two, and the burn-in is what came before those. */
 static bool burn_in(run *work, const mrf_context *context, mrf_mmse_report *report, mrf_error *error) {
+    const int usual_sweeps = mrf_min(USUAL_SWEEPS, work->longest_burn_in + work->most_kept);
+    int stretch_start = 0;
+    start_stretch(work);
     do {
-        const int expected = mrf_min(mrf_max(USUAL_BURN_IN, work->sweeps + 10), work->longest_burn_in);
-        if (!sweep(work, expected + usual_kept(work), context, error))
+        const int length = mrf_min(mrf_max(stretch_start, FIRST_STRETCH), mrf_max(work->most_kept / 2, 1));
+        if (work->sweeps - stretch_start >= length) {
+            start_stretch(work);
+            work->first_kept = work->most_kept > 1 ? stretch_start : work->sweeps;
+            stretch_start = work->sweeps;
+        }
+        if (!sweep(work, fmax(usual_sweeps, 1.25 * work->sweeps), context, error))
             return false;
         report->r_hat = energy_r_hat(work);
-    } while (work->sweeps < work->longest_burn_in &&
-             (work->sweeps < SHORTEST_BURN_IN || report->r_hat >= MIXED_R_HAT));
+    } while (work->first_kept < work->longest_burn_in && !(work->first_kept > 0 && has_mixed(work, report)));
+    if (work->most_kept > 1)
+        join_stretches(work);
     return true;
 }
 
 static bool average(run *work, const mrf_context *context, mrf_mmse_report *report, mrf_error *error) {
-    for (int c = 0; c < work->chain_count; c++)
-        work->chains[c].tallies = work->tallies + (size_t)c * pixel_count(work->field);
-    const int burnt = work->sweeps;
-    double needed = usual_kept(work);
-    for (int kept = 1; kept <= work->most_kept && !report->has_converged; kept++) {
-        if (!sweep(work, burnt + fmin(needed, work->most_kept), context, error))
-            return false;
-        report->samples = kept * work->chain_count;
-        if (work->chain_count == 1)
-            needed = work->most_kept;
-        if (work->chain_count == 1 || kept % SWEEPS_BETWEEN_CHECKS != 0)
-            continue;
-        if (report->r_hat >= MIXED_R_HAT)
+    for (;;) {
+        const int kept = kept_sweeps(work);
+        if (!has_mixed(work, report))
             report->r_hat = energy_r_hat(work);
         const double excess = mrf_disagreement(work->field, work->chains, work->chain_count) / AGREEMENT;
-        report->has_converged = excess <= 1 && report->r_hat < MIXED_R_HAT;
-        needed = fmax(kept * excess, kept + SWEEPS_BETWEEN_CHECKS);
+        report->samples = kept * work->chain_count;
+        report->has_converged = excess <= 1 && has_mixed(work, report);
+        if (report->has_converged || kept >= work->most_kept)
+            return true;
+        /* The disagreement falls as one over the number of sweeps. */
+        const int next = mrf_min(kept + SWEEPS_BETWEEN_CHECKS, work->most_kept);
+        const double needed =
+            has_mixed(work, report) ? fmin(fmax(kept * excess, next), work->most_kept) : work->most_kept;
+        while (kept_sweeps(work) < next) {
+            if (!sweep(work, work->first_kept + needed, context, error))
+                return false;
+        }
     }
-    return true;
 }
 
 static void summarise(const run *work, const mrf_posterior *posterior) {
