@@ -1,0 +1,84 @@
+"""MMSE, inpainting and prior samples with the shipped models, over a socket."""
+
+import numpy as np
+import pytest
+
+from tests.bench.images import add_noise, decode, encode, psnr
+from tests.daemon import detail
+
+ROWS, COLUMNS = np.mgrid[:48, :56]
+CLEAN = np.rint(60 + ROWS + 90 * (np.hypot(ROWS - 22, COLUMNS - 30) < 14))
+NOISY = encode(add_noise(CLEAN, 20, seed=1) / 255, "float")
+
+
+def restored(daemon, **parameters):
+    reply = daemon.post("/v1/denoise", NOISY, sigma=20 / 255, **parameters).checked()
+    return reply, 255 * decode(reply.body)
+
+
+def inpainted(daemon, image, mask, **parameters):
+    files = [("image", "image.png", encode(image)), ("mask", "mask.png", encode(255 * mask))]
+    return decode(daemon.post("/v1/inpaint", files=files, **parameters).checked().body)
+
+
+def test_mmse_alone_picks_gsm_3x3_and_reports_its_run(daemon):
+    reply, mean = restored(daemon, method="mmse")
+    assert (reply.headers["X-Model"], reply.headers["X-Converged"]) == ("gsm-3x3", "true")
+    assert int(reply.headers["X-Samples"]) >= 32 and float(reply.headers["X-R-Hat"]) <= 1.1
+    assert psnr(mean, CLEAN) > 32
+
+    deviation = restored(daemon, method="mmse", output="uncertainty")[1]
+    draw = restored(daemon, method="mmse", output="sample")[1]
+    assert 0.9 < np.mean(abs(mean - CLEAN) < 2 * deviation)
+    assert np.mean(((draw - mean) / deviation) ** 2) == pytest.approx(1, abs=0.3)
+
+
+@pytest.mark.parametrize(
+    "model", ["gsm-pairwise", "laplacian", "generalized-laplacian", "marginal-fit", "rd", "foe-5x5"]
+)
+def test_every_prior_has_a_posterior_mean_and_a_mode(daemon, model):
+    noisy = psnr(255 * decode(NOISY), CLEAN)
+    assert psnr(restored(daemon, model=model, method="mmse", max_samples=60)[1], CLEAN) > noisy + 1
+    assert psnr(restored(daemon, model=model, method="map")[1], CLEAN) > noisy + 7
+
+
+def test_threads_do_not_change_the_bytes(start_daemon):
+    picture = encode(add_noise(np.tile(CLEAN, (3, 3)) / 255, 0.1, seed=2), "float")
+    replies = [
+        start_daemon(workers=workers)
+        .post("/v1/denoise", picture, method="mmse", sigma=0.1, max_samples=8)
+        .checked()
+        for workers in (1, 3)
+    ]
+    assert replies[0].body == replies[1].body
+    assert replies[0].headers["X-Converged"] == "false"
+
+
+@pytest.mark.parametrize("method", ["map", "mmse"])
+@pytest.mark.parametrize(
+    "mask",
+    [
+        abs(ROWS - COLUMNS) < 2,
+        np.random.default_rng(0).random(CLEAN.shape) < 0.5,
+        (COLUMNS < 14) & (ROWS > 8),
+    ],
+    ids=["scratch", "scattered", "hole"],
+)
+def test_inpainting_fills_the_mask_and_nothing_else(daemon, method, mask):
+    filled = inpainted(daemon, np.where(mask, 255, CLEAN), mask, method=method)
+    assert np.array_equal(filled[~mask], CLEAN[~mask])
+    assert psnr(filled, CLEAN) > 30
+
+
+def test_a_mask_over_everything_is_refused(daemon):
+    files = [("image", "image.png", encode(CLEAN)), ("mask", "mask.png", encode(np.full_like(CLEAN, 255)))]
+    assert "mask" in detail(daemon.post("/v1/inpaint", files=files), 422)
+
+
+def test_prior_samples_follow_their_seed(daemon):
+    first, again, other = (
+        daemon.get("/v1/models/gsm-3x3/sample", width=40, height=24, seed=seed).checked().body
+        for seed in (1, 1, 2)
+    )
+    assert first == again != other
+    assert decode(first).shape == (24, 40) and decode(first).std() > 1
