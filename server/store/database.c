@@ -80,8 +80,7 @@ void database_close(database *db) {
 static bool run_transaction(db_connection *connection, db_mode mode, db_work *work, void *argument,
                             mrf_error *error) {
     const db_driver *driver = connection->db->driver;
-    if (driver->run_script(connection, mode == DB_WRITE ? driver->begin : driver->begin_lazily, error) &&
-        work(connection, argument, error)) {
+    if (driver->begin(connection, mode, error) && work(connection, argument, error)) {
         if (driver->run_script(connection, "COMMIT", error))
             return true;
         connection->may_retry = false; /* a commit that got no answer may have happened */
@@ -104,7 +103,7 @@ static bool run_writer(db_connection *connection, db_mode mode, db_work *work, v
         pthread_mutex_unlock(&db->writer_lock);
     for (int i = 0; ok && db->listener && i < connection->notice_count; i++)
         db->listener(db->owner, connection->notices[i]);
-    return ok;
+    return ok && (mode != DB_WRITE || !db->driver->flush || db->driver->flush(connection, error));
 }
 
 bool database_transact(database *db, db_mode mode, db_work *work, void *argument, mrf_error *error) {

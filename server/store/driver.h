@@ -32,13 +32,14 @@ typedef struct {
     bool (*connect)(db_connection *connection, mrf_error *error);
     void (*disconnect)(db_connection *connection);
     bool (*run_script)(db_connection *connection, const char *script, mrf_error *error);
+    bool (*begin)(db_connection *connection, db_mode mode, mrf_error *error);
+    bool (*flush)(db_connection *connection, mrf_error *error); /* after a DB_WRITE; may be NULL */
     bool (*execute)(db_connection *connection, db_prepared *prepared, const db_statement *statement,
                     db_row_reader *reader, void *argument, mrf_error *error);
     bool (*has_room)(database *db, int64_t bytes); /* may be NULL */
     db_work *shrink;                               /* may be NULL */
 
     bool has_one_writer;
-    const char *begin, *begin_lazily;
     const char *notify;        /* sends $1 to every daemon; without it, notices stay in the process */
     const char *before_schema; /* keeps other daemons from making the schema at the same time */
     const char *after_schema;

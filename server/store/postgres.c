@@ -128,6 +128,11 @@ static bool run_script(db_connection *connection, const char *script, mrf_error 
     return read_results(connection, PQsendQuery(connection->handle, script), NULL, NULL, error);
 }
 
+static bool begin(db_connection *connection, db_mode mode, mrf_error *error) {
+    return run_script(connection, mode == DB_WRITE ? "BEGIN" : "BEGIN; SET LOCAL synchronous_commit = off",
+                      error);
+}
+
 typedef struct {
     Oid types[DB_MAX_VALUES];
     const char *values[DB_MAX_VALUES];
@@ -266,9 +271,8 @@ const db_driver postgres_driver = {
     .connect = connect_server,
     .disconnect = disconnect_server,
     .run_script = run_script,
+    .begin = begin,
     .execute = execute,
-    .begin = "BEGIN",
-    .begin_lazily = "BEGIN; SET LOCAL synchronous_commit = off",
     .notify = "SELECT pg_notify('mrfd', $1)",
     .before_schema = "SELECT pg_advisory_xact_lock(hashtext('mrfd_schema'))",
     /* Pictures are compressed already. */

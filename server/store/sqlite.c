@@ -15,12 +15,17 @@
 
 /* Kept free, so that a full store can still log the deletions that make room. */
 #define RESERVED_BYTES (1 << 20)
+#define ROOMY_BYTES (32 << 20)
+#define SHORT_LOG_PAGES 200
+#define LONG_LOG_PAGES 2000
 #define BUSY_MILLISECONDS 60000
 
 typedef struct {
     char path[PATH_MAX];
     int holders; /* the side file */
     int64_t holder;
+    bool is_empty;         /* see begin */
+    atomic_bool is_synced; /* see flush */
 } sqlite_state;
 
 static struct flock holder_byte(int64_t holder) {
@@ -28,7 +33,7 @@ static struct flock holder_byte(int64_t holder) {
 }
 
 static bool open_store(database *db, const database_options *options, mrf_error *error) {
-    sqlite_state *state = db->state = malloc(sizeof *state);
+    sqlite_state *state = db->state = calloc(1, sizeof *state);
     if (!state)
         return mrf_out_of_memory(error);
     state->holder = options->holder;
@@ -91,15 +96,33 @@ static bool run_script(db_connection *connection, const char *script, mrf_error 
 /* Setting the file's own modes writes to it, so only a new file gets them. Two daemons that did so at once
  * would fail rather than wait for one another. */
 static bool format_if_new(db_connection *connection, mrf_error *error) {
-    const sqlite_state *state = connection->db->state;
+    sqlite_state *state = connection->db->state;
     int64_t pages;
     flock(state->holders, LOCK_EX);
-    const bool ok =
-        db_number(connection, SQL("PRAGMA page_count"), &pages, error) &&
-        (pages > 1 ||
-         run_script(connection, "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL", error));
+    bool ok = db_number(connection, SQL("PRAGMA page_count"), &pages, error);
+    if (ok && pages <= 1) {
+        state->is_empty = true;
+        ok = run_script(
+            connection,
+            "PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL", error);
+    }
     flock(state->holders, LOCK_UN);
     return ok;
+}
+
+/* New bytes lie in the log and in the file at once, for a while. */
+static bool has_room(database *db, int64_t bytes) {
+    const sqlite_state *state = db->state;
+    struct statvfs disk;
+    return fstatvfs(state->holders, &disk) != 0 ||
+           (double)disk.f_bavail * (double)disk.f_frsize >= 2.1 * (double)bytes + RESERVED_BYTES;
+}
+
+/* A checkpoint holds up all writers, so they are rare, except when a long log would take the last room. */
+static int checkpoint_if_due(void *db, sqlite3 *handle, const char *name, int pages) {
+    if (pages >= LONG_LOG_PAGES || (pages >= SHORT_LOG_PAGES && !has_room(db, ROOMY_BYTES)))
+        sqlite3_wal_checkpoint(handle, name);
+    return SQLITE_OK;
 }
 
 static bool connect_store(db_connection *connection, mrf_error *error) {
@@ -115,13 +138,41 @@ static bool connect_store(db_connection *connection, mrf_error *error) {
     if (code != SQLITE_OK)
         return fail(connection, code, error);
     sqlite3_busy_timeout(handle, BUSY_MILLISECONDS);
+    sqlite3_wal_hook(handle, checkpoint_if_due, connection->db);
     /* Debian's default overwrites deleted pages, which would need room in the log for all of them. */
     return format_if_new(connection, error) &&
            run_script(connection,
                       "PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY;"
-                      "PRAGMA cache_size = -512; PRAGMA wal_autocheckpoint = 256;"
-                      "PRAGMA journal_size_limit = 2097152",
+                      "PRAGMA cache_size = -512;"
+                      "PRAGMA journal_size_limit = 8388608",
                       error);
+}
+
+/* A launch does not wait for the disk: a new store's schema is written unsynced, which risks nothing. */
+static bool begin(db_connection *connection, db_mode mode, mrf_error *error) {
+    (void)mode;
+    sqlite_state *state = connection->db->state;
+    const bool was_empty = state->is_empty;
+    state->is_empty = false;
+    return run_script(connection,
+                      was_empty ? "BEGIN IMMEDIATE" : "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE", error);
+}
+
+/* Through SQLite's own descriptor, since closing another would drop its locks. */
+static bool sync_file(db_connection *connection, int which) {
+    sqlite3_file *file = NULL;
+    return sqlite3_file_control(connection->handle, NULL, which, (void *)&file) == SQLITE_OK &&
+           file->pMethods && file->pMethods->xSync(file, SQLITE_SYNC_NORMAL) == SQLITE_OK;
+}
+
+/* The sync of the log that synchronous = FULL would make, but after the writer's turn, so that commits
+ * wait for the disk side by side. The first also covers the file that the launch made. */
+static bool flush(db_connection *connection, mrf_error *error) {
+    sqlite_state *state = connection->db->state;
+    if (!state->is_synced && sync_file(connection, SQLITE_FCNTL_FILE_POINTER))
+        state->is_synced = true;
+    return (state->is_synced && sync_file(connection, SQLITE_FCNTL_JOURNAL_POINTER)) ||
+           mrf_fail(error, MRF_INTERNAL, "cannot write %s to the disk: %m", state->path);
 }
 
 static void disconnect_store(db_connection *connection) {
@@ -201,14 +252,6 @@ static bool execute(db_connection *connection, db_prepared *prepared, const db_s
     return ok;
 }
 
-/* New bytes lie in the log and in the file at once, for a while. */
-static bool has_room(database *db, int64_t bytes) {
-    const sqlite_state *state = db->state;
-    struct statvfs disk;
-    return fstatvfs(state->holders, &disk) != 0 ||
-           (double)disk.f_bavail * (double)disk.f_frsize >= 2.1 * (double)bytes + RESERVED_BYTES;
-}
-
 /* In small steps, so that neither the log nor other writers' waits grow long. */
 static bool shrink(db_connection *connection, void *argument, mrf_error *error) {
     (void)argument;
@@ -231,12 +274,12 @@ const db_driver sqlite_driver = {
     .connect = connect_store,
     .disconnect = disconnect_store,
     .run_script = run_script,
+    .begin = begin,
+    .flush = flush,
     .execute = execute,
     .has_room = has_room,
     .shrink = shrink,
     .has_one_writer = true,
-    .begin = "PRAGMA synchronous = FULL; BEGIN IMMEDIATE",
-    .begin_lazily = "PRAGMA synchronous = NORMAL; BEGIN IMMEDIATE",
     .before_schema = "",
     .after_schema = "",
 };

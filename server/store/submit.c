@@ -119,7 +119,7 @@ static bool enqueue(db_connection *connection, void *argument, mrf_error *error)
            job_announce(connection, job->lane, error);
 }
 
-/* A repeated request needs no room. */
+/* A repeated request needs no room, but its reply too must wait until the job is on the disk. */
 static bool submit(submitting *state, mrf_error *error) {
     const job_submission *job = state->job;
     if (job->idempotency_key &&
@@ -127,12 +127,11 @@ static bool submit(submitting *state, mrf_error *error) {
           take_fingerprint(job, &state->fingerprint, error) &&
           database_transact(state->store->db, DB_READ, find_earlier, state, error)))
         return false;
-    if (json_array_size(state->earlier) > 0)
-        return true;
     size_t bytes = 0;
     for (size_t i = 0; i < job->input_count; i++)
         bytes += job->inputs[i].size;
-    return store_new_id(&state->id, error) && shelf_admit(state->store, bytes, error) &&
+    return store_new_id(&state->id, error) &&
+           (json_array_size(state->earlier) > 0 || shelf_admit(state->store, bytes, error)) &&
            database_transact(state->store->db, DB_WRITE, enqueue, state, error);
 }
 
