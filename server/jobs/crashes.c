@@ -138,6 +138,7 @@ mrf_context crashes_enter(crash_guard *guard, const mrf_context *context, const 
     provide_signal_stack();
     suspect = job;
     return (mrf_context){.isa = context->isa,
+                         .threads = context->threads,
                          .owner = guard,
                          .run = run_loop,
                          .is_cancelled = is_cancelled,

@@ -85,6 +85,7 @@ void charge(ticket *work, seat *used) {
     const double now = clock_seconds(), seconds = now - used->charged_until;
     used->charged_until = pool->last_active = now;
     used->seen_epoch = pool->epoch;
+    used->owes_review = false;
     pool->computed_seconds += seconds;
     pool->is_tidy = false;
 
@@ -101,13 +102,27 @@ void charge(ticket *work, seat *used) {
     }
 }
 
-bool should_give_way(ticket *work) {
+/* The work that would get this one's seat, if it may be asked to give that up. */
+static const ticket *rival_of(const ticket *work) {
     if (work->tier == WORK_SHORT || work->pool->free_seats || work->item->is_cancelled)
-        return false;
-    const ticket *other = most_deserving(work->pool, work, false);
+        return NULL;
+    return most_deserving(work->pool, work, false);
+}
+
+static bool is_more_urgent(const ticket *other, const ticket *work) {
+    return other->item->is_cancelled || (other->tier < work->tier && standing(other) <= standing(work));
+}
+
+bool is_in_the_way_of_shorter(const ticket *work) {
+    const ticket *other = rival_of(work);
+    return other && is_more_urgent(other, work);
+}
+
+bool should_give_way(ticket *work) {
+    const ticket *other = rival_of(work);
     if (!other)
         return false;
-    if (other->item->is_cancelled || (other->tier < work->tier && standing(other) <= standing(work)))
+    if (is_more_urgent(other, work))
         return true;
     if (clock_seconds() - work->turn_began < turn_seconds)
         return false;

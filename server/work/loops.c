@@ -27,36 +27,41 @@ static bool grow_scratch(seat *own, size_t bytes) {
     return own->scratch != NULL;
 }
 
-static bool review_is_due(const work_pool *pool, const seat *own) {
+static bool has_news(const work_pool *pool, const seat *own) {
     return own->seen_epoch != pool->epoch || clock_seconds() - own->charged_until > review_seconds;
 }
 
-/* Runs tasks until none is left, the work is cancelled or a review is due. False without scratch memory. */
-static bool take_tasks(const ticket *work, open_loop *open, seat *own) {
+static bool review_is_due(const work_pool *pool, const seat *own) {
+    return own->owes_review || has_news(pool, own);
+}
+
+/* Runs tasks until none is left, the work is cancelled or a review is due. False without scratch memory.
+ * The thread may come out of a task with another seat. */
+static bool take_tasks(const ticket *work, open_loop *open) {
     const mrf_loop *loop = open->loop;
-    if (!grow_scratch(own, loop->scratch_bytes))
+    if (!grow_scratch(this_runner->seat, loop->scratch_bytes))
         return false;
     while (!work->item->is_cancelled) {
         const size_t index = open->next++;
         if (index >= loop->count)
             break;
-        loop->task(loop->argument, index, own->scratch);
-        if (review_is_due(work->pool, own))
+        loop->task(loop->argument, index, this_runner->seat->scratch);
+        if (review_is_due(work->pool, this_runner->seat))
             break;
     }
     return true;
 }
 
-void help(ticket *work, seat *own) {
+void help(ticket *work) {
     work_pool *pool = work->pool;
     open_loop *open = work->loop;
     open->helpers++;
-    own->charged_until = clock_seconds();
-    own->seen_epoch = pool->epoch;
+    this_runner->seat->charged_until = clock_seconds();
+    this_runner->seat->seen_epoch = pool->epoch;
     pthread_mutex_unlock(&pool->lock);
-    const bool had_scratch = take_tasks(work, open, own);
+    const bool had_scratch = take_tasks(work, open);
     pthread_mutex_lock(&pool->lock);
-    charge(work, own);
+    charge(work, this_runner->seat);
     open->is_closed |= !had_scratch;
     if (--open->helpers == 0 && work->state == TICKET_JOINING) {
         work->state = TICKET_WAITING;
@@ -103,7 +108,7 @@ static bool run_loop(void *owner, const mrf_loop *loop, mrf_error *error) {
         open_to_helpers(work, &open);
     bool had_scratch = true;
     while (had_scratch && open.next < loop->count && !work->item->is_cancelled) {
-        had_scratch = take_tasks(work, &open, work->driver->seat);
+        had_scratch = take_tasks(work, &open);
         review(work);
     }
     const bool took_all = atomic_exchange(&open.next, loop->count) >= loop->count;
@@ -114,8 +119,35 @@ static bool run_loop(void *owner, const mrf_loop *loop, mrf_error *error) {
     return had_scratch ? mrf_fail(error, MRF_CANCELLED, "the work was cancelled") : mrf_out_of_memory(error);
 }
 
+/* Any thread of the work may be here, perhaps deep in a long task. It keeps its scratch memory, and a
+ * stand-in for the work waits for the next seat. */
+static void pause_anywhere(ticket *work) {
+    ticket stand_in = {.pool = work->pool,
+                       .item = work->item,
+                       .account = work->account,
+                       .tier = work->tier,
+                       .driver = this_runner};
+    const seat before = *this_runner->seat;
+    this_runner->seat->scratch = NULL;
+    TAILQ_INSERT_HEAD(&work->pool->tickets, &stand_in, order);
+    pause_driver(&stand_in, TICKET_WAITING);
+    TAILQ_REMOVE(&work->pool->tickets, &stand_in, order);
+    free(this_runner->seat->scratch);
+    this_runner->seat->scratch = before.scratch;
+    this_runner->seat->scratch_bytes = before.scratch_bytes;
+}
+
 static bool is_cancelled(void *owner) {
-    return ((const ticket *)owner)->item->is_cancelled;
+    ticket *work = owner;
+    if (this_runner && this_runner->seat && has_news(work->pool, this_runner->seat)) {
+        pthread_mutex_lock(&work->pool->lock);
+        charge(work, this_runner->seat);
+        if (is_in_the_way_of_shorter(work))
+            pause_anywhere(work);
+        this_runner->seat->owes_review = true;
+        pthread_mutex_unlock(&work->pool->lock);
+    }
+    return work->item->is_cancelled;
 }
 
 static void report_progress(void *owner, double fraction) {

@@ -92,6 +92,7 @@ bool pool_enter(work_pool *pool, work_item *item, mrf_context *context, mrf_erro
     pthread_mutex_lock(&pool->lock);
     ticket *work = admit(pool, item, true, error);
     if (work) {
+        this_runner = &work->guest;
         await_seat(work);
         *context = context_of(work);
     }
@@ -125,6 +126,7 @@ void pool_leave(work_item *item) {
     work_pool *pool = item->ticket->pool;
     pthread_mutex_lock(&pool->lock);
     retire(item->ticket);
+    this_runner = NULL;
     pthread_mutex_unlock(&pool->lock);
 }
 
@@ -162,7 +164,7 @@ pool_status pool_inspect(work_pool *pool) {
     TAILQ_FOREACH(work, &pool->tickets, order) {
         const bool is_queued = work->state == TICKET_QUEUED || work->wanted_bytes;
         status.queued += is_queued;
-        status.started += !is_queued;
+        status.started += !is_queued && work == work->item->ticket;
     }
     pthread_mutex_unlock(&pool->lock);
     return status;

@@ -2,7 +2,8 @@
  * here. At most `workers` threads compute at any moment: one piece of work uses all that are idle, and
  * many share them, fairly between owners, with long work giving way to short.
  *
- * Work may be paused inside mrf_parallel, mrf_progress and the work_ functions. Hold no lock across these. */
+ * Work may be paused inside mrf_parallel, mrf_progress, mrf_keep_going and the work_ functions. Hold no lock
+ * across these. */
 #ifndef SERVER_WORK_POOL_H
 #define SERVER_WORK_POOL_H
 

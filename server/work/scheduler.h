@@ -31,6 +31,7 @@ typedef struct seat {
     size_t scratch_bytes;
     double charged_until;
     unsigned seen_epoch;
+    bool owes_review; /* it was charged inside a task, where only shorter work is let past */
 } seat;
 
 /* A thread as the scheduler sees it. */
@@ -85,6 +86,9 @@ struct work_pool {
     bool is_tidy, is_stopping;
 };
 
+/* NULL on a thread that does no work of the pool's. */
+extern _Thread_local runner *this_runner;
+
 /* All of these need the lock. */
 
 /* fairness.c */
@@ -93,6 +97,7 @@ account *account_of(work_pool *pool, const char *owner);
 ticket *most_deserving(const work_pool *pool, const ticket *but, bool drivers_only);
 /* Charges a ticket for the time that it has had a seat. */
 void charge(ticket *work, seat *used);
+bool is_in_the_way_of_shorter(const ticket *work);
 bool should_give_way(ticket *work);
 void demote(ticket *work, work_tier tier);
 
@@ -110,7 +115,7 @@ void stop_threads(work_pool *pool);
 /* loops.c */
 mrf_context context_of(ticket *work);
 /* Takes tasks from the work's loop for a while, without the lock. */
-void help(ticket *work, seat *own);
+void help(ticket *work);
 /* Without the lock: one round of a wait that is too short to sleep for. */
 void relax(void);
 

@@ -8,6 +8,8 @@
 /* A helper waits this long for the next loop of the same work: the gaps are shorter than a sleep. */
 static const double linger_seconds = 100e-6;
 
+_Thread_local runner *this_runner;
+
 typedef struct pool_thread {
     runner runner;
     work_pool *pool;
@@ -143,7 +145,7 @@ static void use_seat(work_pool *pool, runner *self) {
             drive(work, self);
         } else {
             fill_seats(pool, 1);
-            help(work, self->seat);
+            help(work);
         }
     }
     release_seat(pool, self);
@@ -158,6 +160,7 @@ static void *thread_main(void *argument) {
     pool_thread *self = argument;
     work_pool *pool = self->pool;
     machine_prepare_thread();
+    this_runner = &self->runner;
     pthread_mutex_lock(&pool->lock);
     while (self->runner.seat || !pool->is_stopping) {
         if (self->runner.seat) {

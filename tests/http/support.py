@@ -1,0 +1,42 @@
+"""What the tests of the service share."""
+
+import numpy as np
+
+from tests.bench.images import add_noise, encode
+
+# On a large picture this computes for far longer than any test waits.
+ENDLESS_QUERY = "model=foe-5x5&sigma=25&steps=200"
+
+
+def scene(side=48):
+    """Four flat squares on a gentle ramp."""
+    y, x = np.mgrid[:side, :side]
+    return (70 + 90 * ((x < side / 2) ^ (y < side / 2)) + 20 * x / side).astype(np.float32)
+
+
+def noisy_png(side=48, seed=0):
+    return encode(add_noise(scene(side), 20, seed))
+
+
+def begin_post(daemon, path, promised, sent=b"", key=None):
+    """Opens a request whose body is `promised` bytes long, sends some of it, and gives the socket."""
+    peer = daemon.connect()
+    authorization = f"Authorization: Bearer {key}\r\n" if key else ""
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\n{authorization}Content-Length: {promised}\r\n\r\n"
+    peer.sendall(head.encode() + sent)
+    return peer
+
+
+def begin_endless(daemon, key=None):
+    picture = encode(scene(1500))
+    return begin_post(daemon, f"/v1/denoise?{ENDLESS_QUERY}", len(picture), picture, key)
+
+
+def status_from(peer):
+    """The reply's status, or None if the daemon hangs up without one."""
+    with peer, peer.makefile("rb") as stream:
+        try:
+            line = stream.readline()
+        except ConnectionResetError:
+            return None
+    return int(line.split()[1]) if line else None
