@@ -73,22 +73,15 @@ bool http_reply_file(http_request *request, const char *type, int descriptor, si
     return set_reply(request, MHD_HTTP_OK, type, reply, size, error);
 }
 
-static int append_text(const char *bytes, size_t size, void *text) {
-    mrf_error ignored;
-    return buffer_append(text, bytes, size, &ignored) ? 0 : -1;
-}
-
 static bool reply_document(http_request *request, int status, const char *type, json_t *value,
                            mrf_error *error) {
-    byte_buffer text = {0};
-    const bool is_written = value &&
-                            json_dump_callback(value, append_text, &text, JSON_REAL_PRECISION(15)) == 0 &&
-                            append_text("\n", 1, &text) == 0;
+    char *text = json_to_text(value, JSON_REAL_PRECISION(15));
     json_decref(value);
-    if (is_written)
-        return http_reply_bytes(request, status, type, text.bytes, text.size, error);
-    buffer_free(&text);
-    return mrf_out_of_memory(error);
+    if (!text)
+        return mrf_out_of_memory(error);
+    const size_t length = strlen(text);
+    text[length] = '\n';
+    return http_reply_bytes(request, status, type, text, length + 1, error);
 }
 
 bool http_reply_json(http_request *request, int status, json_t *value, mrf_error *error) {

@@ -1,6 +1,7 @@
 #include "server/image/codec.h"
 #include "server/image/colour.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -74,10 +75,14 @@ static bool read_file(decoding *job) {
     decoded->metadata = calloc(1, sizeof *decoded->metadata);
     if (!decoded->metadata)
         return mrf_out_of_memory(job->error);
+    errno = 0;
     if (readers[decoded->format](job) && colour_suit_destination(job)) {
         metadata_interpret_tags(decoded);
         return true;
     }
+    /* libtiff and libwebp fail alike for a damaged file and for lack of memory. */
+    if (errno == ENOMEM)
+        (void)mrf_out_of_memory(job->error);
     picture_free(decoded);
     return false;
 }

@@ -2,6 +2,7 @@
 
 #include "server/evaluation/evaluation.h"
 #include "server/jobs/examples.h"
+#include "server/support/json.h"
 
 #include <stdlib.h>
 
@@ -20,7 +21,7 @@ static bool evaluate(running_job *job, const named_model *model, const image_fol
     if (!work_claim_memory(job->work, bytes, error) ||
         !(job->metrics = evaluation_run(&request, job->context, error)))
         return false;
-    char *text = json_dumps(job->metrics, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    char *text = json_to_text(job->metrics, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
     return text ? job_add_result(job, "", text, strlen(text),
                                  json_pack("{ss sb}", "type", "application/json", "is_default", true), error)
                 : mrf_out_of_memory(error);

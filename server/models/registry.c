@@ -210,9 +210,9 @@ bool model_registry_remove(model_registry *registry, const char *name, mrf_error
 
 static json_t *summary_of(const named_model *named) {
     static const char *const origins[] = {"shipped", "models_dir", "added"};
-    return json_pack("{ss ss s[s s*] ss ss}", "name", named->name, "kind", model_kind_name(named->model.kind),
-                     "methods", "map", named->model.prior ? "mmse" : NULL, "origin", origins[named->origin],
-                     "description", named->description);
+    json_t *methods = named->model.prior ? json_pack("[ss]", "map", "mmse") : json_pack("[s]", "map");
+    return json_pack("{ss ss so ss ss}", "name", named->name, "kind", model_kind_name(named->model.kind),
+                     "methods", methods, "origin", origins[named->origin], "description", named->description);
 }
 
 json_t *model_registry_list(model_registry *registry, mrf_error *error) {

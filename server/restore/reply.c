@@ -1,6 +1,7 @@
 #include "server/restore/reply.h"
 
 #include "server/restore/report.h"
+#include "server/support/json.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -63,7 +64,7 @@ bool reply_with_view(const request_plan *plan, const picture *upload, mrf_view *
 
 bool reply_with_measurement(const mrf_analysis *analysis, restore_result *result, mrf_error *error) {
     json_t *report = noise_report(analysis);
-    char *text = report ? json_dumps(report, JSON_REAL_PRECISION(6)) : NULL;
+    char *text = report ? json_to_text(report, JSON_REAL_PRECISION(6)) : NULL;
     json_decref(report);
     if (!text)
         return mrf_out_of_memory(error);

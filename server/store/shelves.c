@@ -1,5 +1,7 @@
 #include "server/store/shelves.h"
 
+#include "server/support/json.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -22,7 +24,7 @@ bool row_parse(json_t *row, const char *column, mrf_error *error) {
 }
 
 char *row_json_text(const json_t *value, mrf_error *error) {
-    char *text = value ? json_dumps(value, JSON_COMPACT) : strdup("{}");
+    char *text = value ? json_to_text(value, JSON_COMPACT) : strdup("{}");
     if (!text)
         (void)mrf_out_of_memory(error);
     return text;

@@ -3,6 +3,7 @@
 
 #include "server/store/digest.h"
 #include "server/store/shelves.h"
+#include "server/support/json.h"
 
 #include <stdlib.h>
 
@@ -24,7 +25,7 @@ static bool take_fingerprint(const job_submission *job, store_digest *fingerprin
         ok = store_digest_of(job->inputs[i].bytes, job->inputs[i].size, &input, error) &&
              json_array_append_new(request, json_string(input.text)) == 0;
     }
-    char *text = ok ? json_dumps(request, JSON_SORT_KEYS) : NULL;
+    char *text = ok ? json_to_text(request, JSON_SORT_KEYS) : NULL;
     ok = text ? store_digest_of(text, strlen(text), fingerprint, error) : mrf_out_of_memory(error);
     free(text);
     json_decref(request);

@@ -36,6 +36,24 @@ json_t *json_from_secret_file(const char *path, size_t limit, mrf_error *error) 
     return value;
 }
 
+typedef struct {
+    byte_buffer text;
+    bool has_failed;
+} writer;
+
+static int write_bytes(const char *bytes, size_t size, void *output) {
+    writer *out = output;
+    out->has_failed |= !buffer_append(&out->text, bytes, size, &(mrf_error){0});
+    return out->has_failed ? -1 : 0;
+}
+
+char *json_to_text(const json_t *value, size_t flags) {
+    writer out = {0};
+    if (json_dump_callback(value, write_bytes, &out, flags) != 0 || write_bytes("", 1, &out) != 0)
+        buffer_free(&out.text);
+    return (char *)out.text.bytes;
+}
+
 json_t *json_lossy_string(const char *text) {
     json_t *string = json_string(text);
     char *spelled = string ? NULL : malloc(3 * strlen(text) + 1);

@@ -15,6 +15,9 @@ json_t *json_from_file(const char *path, size_t limit, mrf_error *error);
 /* The same for a file that may hold keys: an error quotes nothing from it. */
 json_t *json_from_secret_file(const char *path, size_t limit, mrf_error *error);
 
+/* As json_dumps, which leaves out an object's key when an allocation fails. This gives NULL instead. */
+char *json_to_text(const json_t *value, size_t flags);
+
 /* A string for any bytes. If they are not UTF-8, those beyond ASCII are spelled %XX. NULL without memory. */
 json_t *json_lossy_string(const char *text);
 

@@ -2,6 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/train/optimiser.h"
+#include "server/support/json.h"
 
 #include <isa-l/crc.h>
 #include <stdlib.h>
@@ -36,7 +37,7 @@ static bool identify(const recipe *plan, const mrf_trainer *trainer, uint32_t *i
     json_t *document = recipe_to_json(plan);
     for (size_t i = 0; i < MRF_COUNT(free_to_change); i++)
         json_object_del(document, free_to_change[i]);
-    char *text = json_dumps(document, JSON_SORT_KEYS);
+    char *text = json_to_text(document, JSON_SORT_KEYS);
     json_decref(document);
     if (!text)
         return mrf_out_of_memory(error);

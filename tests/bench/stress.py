@@ -113,7 +113,8 @@ def stalled(options: argparse.Namespace) -> tuple[bool, Figures]:
 
         calm = latencies()
         with contextlib.ExitStack() as stack:
-            peers = [stack.enter_context(socket.create_connection(("127.0.0.1", daemon.port))) for _ in range(500)]
+            address = ("127.0.0.1", daemon.port)
+            peers = [stack.enter_context(socket.create_connection(address)) for _ in range(500)]
             for peer in peers:
                 peer.sendall(head.encode() + upload[:1000])
             dripper = threading.Thread(target=drip, args=(peers[::2],))
@@ -149,7 +150,7 @@ def capped_daemon(program: Path, cap: int) -> Iterator[Daemon]:
 def memory(options: argparse.Namespace) -> tuple[bool, Figures]:
     """Under a cap of 1 GB: files that claim huge sizes, and twenty 24-megapixel uploads, all at once."""
     photograph = picture(6000, 4000, options.format)
-    uploads = [photograph] * options.uploads + [claiming(side) for side in (8_000, 14_000, 100_000, 2**31 - 1)]
+    uploads = [photograph] * options.uploads + list(map(claiming, (8_000, 14_000, 100_000, 2**31 - 1)))
     with capped_daemon(options.mrfd, 1024 * MEGABYTE) as daemon, ThreadPoolExecutor(len(uploads)) as threads:
 
         def send(upload: bytes) -> Reply:

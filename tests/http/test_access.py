@@ -82,8 +82,8 @@ def test_changing_models_is_a_right(start_daemon):
 def test_bad_keys_stop_the_start_and_stay_secret(tmp_path, text):
     (tmp_path / "keys.json").write_text(text)
     (tmp_path / "config.json").write_text(f'{{"api_keys": {text}}}')
-    for source in (f"--api-keys-file={tmp_path}/keys.json", f"--api-keys={text}", f"--config={tmp_path}/config.json"):
-        done = run_mrfd("serve", "--port=0", f"--data-dir={tmp_path}", source)
+    for source in ("--api-keys-file=keys.json", f"--api-keys={text}", "--config=config.json"):
+        done = run_mrfd("serve", "--port=0", "--data-dir=data", source, cwd=tmp_path)
         assert done.returncode == 2 and done.stderr.startswith("mrfd: ") and "secret" not in done.stderr
 
 

@@ -1,4 +1,4 @@
-"""Fails each allocation of a request in turn, the libraries' too. Under ASan this also finds what leaks."""
+"""Fails each allocation of a request in turn, most libraries' too. Under ASan this also finds leaks."""
 
 import ctypes
 import http.client

@@ -25,7 +25,8 @@ def test_a_picture_comes_back_cleaner_with_its_headers(daemon):
     pixels = daemon.metric("mrfd_pixels_total")
     reply = daemon.post("/v1/denoise", noisy_png(), **QUICK).checked()
     assert psnr(decode(reply.body), scene()) > psnr(decode(noisy_png()), scene()) + 6
-    assert [reply.headers[name] for name in ("Content-Type", "X-Model", "X-Method")] == ["image/png", "rd", "map"]
+    assert reply.headers["Content-Type"] == "image/png"
+    assert (reply.headers["X-Model"], reply.headers["X-Method"]) == ("rd", "map")
     assert float(reply.headers["X-Sigma"]) == 20
     assert all(reply.stage_seconds(stage) >= 0 for stage in ("queue", "decode", "solve", "encode"))
     assert daemon.metric("mrfd_pixels_total") == pixels + 48 * 48
@@ -34,8 +35,9 @@ def test_a_picture_comes_back_cleaner_with_its_headers(daemon):
 def test_every_way_of_sending_gives_the_same_bytes(daemon):
     picture = noisy_png(200)
     pieces = [picture[start:start + 999] for start in range(0, len(picture), 999)]
+    as_curl_labels_it = {"Content-Type": "application/x-www-form-urlencoded"}
     replies = [
-        daemon.post("/v1/denoise", picture, headers={"Content-Type": "application/x-www-form-urlencoded"}, **QUICK),
+        daemon.post("/v1/denoise", picture, headers=as_curl_labels_it, **QUICK),
         daemon.post("/v1/denoise", iter(pieces), **QUICK),
         daemon.post("/v1/denoise", files=[("image", "été.png", picture)], **QUICK),
         daemon.post("/v1/denoise", **form([("model", b"rd"), ("image", picture), ("sigma", b"20")])),
@@ -74,7 +76,8 @@ def test_a_wrong_request_is_explained(daemon, query, fields, named):
 def test_a_broken_form_is_refused(daemon):
     body, headers = multipart([("image", "a.png", noisy_png())])
     assert "cut short" in detail(daemon.post("/v1/denoise", body[:-60], headers=headers), 400)
-    assert "boundary" in detail(daemon.post("/v1/denoise", body, headers={"Content-Type": "multipart/form-data"}), 400)
+    headers = {"Content-Type": "multipart/form-data"}
+    assert "boundary" in detail(daemon.post("/v1/denoise", body, headers=headers), 400)
     assert "no picture" in detail(daemon.post("/v1/denoise", b""), 400)
 
 
@@ -90,7 +93,7 @@ def test_a_synchronous_request_writes_nothing(start_daemon):
     daemon = start_daemon()
 
     def files():
-        return {path: path.stat().st_mtime_ns for path in daemon.data_dir.rglob("*") if path.suffix != ".sqlite3-shm"}
+        return {path: path.stat().st_mtime_ns for path in daemon.data_dir.rglob("*")}
 
     before = files()
     daemon.post("/v1/denoise", noisy_png(), **QUICK).checked()
@@ -113,8 +116,9 @@ def test_models_are_listed_and_shown(daemon):
 
 
 def test_a_prior_sample_follows_its_size_and_seed(daemon):
+    path = "/v1/models/rd/sample"
     first, again, other = (
-        daemon.get("/v1/models/rd/sample", width=20, height=12, seed=seed).checked().body for seed in (1, 1, 2)
+        daemon.get(path, width=20, height=12, seed=seed).checked().body for seed in (1, 1, 2)
     )
     assert first == again != other and decode(first).shape == (12, 20)
-    assert "width" in detail(daemon.get("/v1/models/rd/sample", width=10**6), 400)
+    assert "width" in detail(daemon.get(path, width=10**6), 400)

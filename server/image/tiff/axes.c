@@ -1,6 +1,7 @@
 #include "server/image/tiff/axes.h"
 
 #include "core/base/numbers.h"
+#include "server/support/json.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -162,7 +163,7 @@ static bool strip_tifffile(const char *text, byte_buffer *result, mrf_error *err
     json_t *root = strlen(text) < MAX_JSON_BYTES ? json_loads(text, 0, NULL) : NULL;
     json_t *axes =
         json_pack("{sOsO*}", "shape", json_object_get(root, "shape"), "axes", json_object_get(root, "axes"));
-    char *stripped = json_dumps(axes, 0);
+    char *stripped = json_to_text(axes, 0);
     const bool ok = !stripped || buffer_append(result, stripped, strlen(stripped), error);
     free(stripped);
     json_decref(axes);
