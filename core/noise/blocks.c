@@ -1,27 +1,21 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/noise/blocks_kernels.h"
+#include "core/noise/patch.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK = MRF_NOISE_BLOCK, SIDE = 2 * BLOCK, BATCH_PATCHES = MRF_BATCH_BLOCKS / MRF_PATCH_BLOCKS };
+enum { BLOCK = MRF_NOISE_BLOCK, SIDE = MRF_PATCH_SIDE, BATCH_PATCHES = MRF_BATCH_BLOCKS / MRF_PATCH_BLOCKS };
 
 #define MOST_PATCHES 2048
 #define TASK_PATCHES 128
 #define SMALL_PICTURE (128 * 128) /* its patches overlap */
-#define QUIET_RANGE 3             /* levels */
 #define LEAST_QUIET_SHARE 0.04    /* of the natural patches; fewer are the fringe of a border */
-#define LEAST_NATURAL_SHARE 0.04  /* of the others; fewer are the busiest bits of a drawing */
-
-typedef enum {
-    PATCH_NATURAL,
-    PATCH_QUIET,   /* smooth but for rounding: a sign that there is no noise */
-    PATCH_DRAWN,   /* constant, or flat between sharp edges */
-    PATCH_MISSING, /* or past the end of the lattice */
-    PATCH_KINDS
-} patch_kind;
+/* Fewer natural patches than these, for each flat and each drawn one, are the busiest bits of a drawing. */
+#define NATURAL_FOR_EACH_FLAT 0.02
+#define NATURAL_FOR_EACH_DRAWN 0.35
 
 typedef struct {
     const mrf_noisy_page *pages;
@@ -36,10 +30,6 @@ typedef struct {
     mrf_block *blocks;
     uint8_t *kinds;
 } lattice;
-
-typedef struct {
-    float rows[SIDE][SIDE * 3];
-} patch;
 
 /* A picture too thin for a block is read as one line, along its length, cut into rows of a block's width. */
 static bool read_folded_row(const mrf_noisy_page *page, int row, float *pixels) {
@@ -66,7 +56,7 @@ static bool read_row(const mrf_noisy_page *page, int x, int y, int count, float 
 }
 
 /* The lattice may have more places than there is time for; then they are taken at even intervals. */
-static bool read_patch(const lattice *grid, size_t index, patch *into) {
+static bool read_patch(const lattice *grid, size_t index, mrf_patch *into) {
     const size_t in_page = (size_t)grid->columns * grid->rows;
     const size_t place = index * in_page * grid->page_count / grid->patch_count;
     const mrf_noisy_page *page = &grid->pages[place / in_page];
@@ -79,44 +69,8 @@ static bool read_patch(const lattice *grid, size_t index, patch *into) {
     return true;
 }
 
-static bool is_constant_line(const float *first, int count, int stride, int channels) {
-    for (int i = 1; i < count; i++)
-        for (int c = 0; c < channels; c++)
-            if (first[i * stride + c] != first[c])
-                return false;
-    return true;
-}
-
-/* Noise leaves no line constant, and few neighbours equal. */
-static bool is_noiseless(const lattice *grid, const patch *pixels) {
-    const int channels = grid->channels;
-    int equal = 0, compared = 0;
-    for (int y = 0; y < grid->patch_height; y++) {
-        if (is_constant_line(pixels->rows[y], grid->patch_width, channels, channels))
-            return true;
-        for (int x = y % 4; x + 1 < grid->patch_width; x += 4, compared++)
-            equal += is_constant_line(&pixels->rows[y][x * channels], 2, channels, channels);
-    }
-    for (int x = 0; x < grid->patch_width; x++)
-        if (is_constant_line(&pixels->rows[0][x * channels], grid->patch_height, SIDE * 3, channels))
-            return true;
-    return 2 * equal > compared;
-}
-
-static patch_kind kind_of(const lattice *grid, const patch *pixels) {
-    if (!is_noiseless(grid, pixels))
-        return PATCH_NATURAL;
-    float reach = 0;
-    for (int y = 0; y < grid->patch_height && reach <= QUIET_RANGE; y++)
-        for (int x = 0; x < grid->patch_width; x++)
-            for (int c = 0; c < grid->channels; c++) {
-                const float step = fabsf(pixels->rows[y][x * grid->channels + c] - pixels->rows[0][c]);
-                reach = step > reach ? step : reach;
-            }
-    return reach > 0 && reach <= QUIET_RANGE ? PATCH_QUIET : PATCH_DRAWN;
-}
-
-static void spread_blocks(const lattice *grid, const patch *pixels, int first_lane, mrf_block_batch *batch) {
+static void spread_blocks(const lattice *grid, const mrf_patch *pixels, int first_lane,
+                          mrf_block_batch *batch) {
     const int channels = grid->channels, right = (grid->patch_width - BLOCK) * channels;
     for (int c = 0; c < channels; c++)
         for (int y = 0; y < BLOCK; y++) {
@@ -132,14 +86,14 @@ static void spread_blocks(const lattice *grid, const patch *pixels, int first_la
 static void describe_patches(void *argument, size_t task, void *scratch) {
     const lattice *grid = argument;
     mrf_block_batch *batch = scratch;
+    mrf_patch pixels = {.width = grid->patch_width, .height = grid->patch_height, .channels = grid->channels};
     for (size_t first = task * TASK_PATCHES; first < (task + 1) * TASK_PATCHES && first < grid->patch_count;
          first += BATCH_PATCHES) {
         for (size_t index = first; index < first + BATCH_PATCHES; index++) {
-            patch pixels;
             const bool is_whole = index < grid->patch_count && read_patch(grid, index, &pixels);
             if (!is_whole)
-                memset(&pixels, 0, sizeof pixels);
-            grid->kinds[index] = is_whole ? kind_of(grid, &pixels) : PATCH_MISSING;
+                memset(pixels.rows, 0, sizeof pixels.rows);
+            grid->kinds[index] = is_whole ? mrf_patch_kind_of(&pixels) : MRF_PATCH_MISSING;
             spread_blocks(grid, &pixels, (int)(index - first) * MRF_PATCH_BLOCKS, batch);
         }
         grid->kernels->describe(batch, grid->channels, grid->bands, &grid->blocks[first * MRF_PATCH_BLOCKS]);
@@ -167,15 +121,17 @@ static void lay_out(lattice *grid) {
 
 /* Moves the blocks of the telling patches to the front, and counts them. */
 static size_t keep_telling(const lattice *grid) {
-    double counts[PATCH_KINDS] = {0};
+    double counts[MRF_PATCH_KINDS] = {0};
     for (size_t i = 0; i < grid->patch_count; i++)
         counts[grid->kinds[i]]++;
-    if (counts[PATCH_NATURAL] < LEAST_NATURAL_SHARE * (counts[PATCH_DRAWN] + counts[PATCH_QUIET]))
+    if (counts[MRF_PATCH_NATURAL] <
+        NATURAL_FOR_EACH_FLAT * (counts[MRF_PATCH_CONSTANT] + counts[MRF_PATCH_QUIET]) +
+            NATURAL_FOR_EACH_DRAWN * counts[MRF_PATCH_DRAWN])
         return 0;
-    const bool keeps_quiet = counts[PATCH_QUIET] >= LEAST_QUIET_SHARE * counts[PATCH_NATURAL];
+    const bool keeps_quiet = counts[MRF_PATCH_QUIET] >= LEAST_QUIET_SHARE * counts[MRF_PATCH_NATURAL];
     size_t kept = 0;
     for (size_t i = 0; i < grid->patch_count; i++) {
-        if (grid->kinds[i] != PATCH_NATURAL && (grid->kinds[i] != PATCH_QUIET || !keeps_quiet))
+        if (grid->kinds[i] != MRF_PATCH_NATURAL && (grid->kinds[i] != MRF_PATCH_QUIET || !keeps_quiet))
             continue;
         if (kept != i * MRF_PATCH_BLOCKS)
             memcpy(&grid->blocks[kept], &grid->blocks[i * MRF_PATCH_BLOCKS],

@@ -15,6 +15,9 @@ typedef struct {
     /* The mean product of two channels' DCT coefficients in each band. */
     float products[MRF_CHANNEL_PAIRS][MRF_BAND_ROOM];
     float mean[3];
+    /* The squared steps along its quietest row and column, as a share of the mean over all rows or columns.
+     */
+    float quietest[2];
 } mrf_block;
 
 typedef struct {

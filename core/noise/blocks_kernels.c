@@ -2,6 +2,9 @@
 
 #include "core/simd/vector.h"
 
+#include <float.h>
+#include <math.h>
+
 /* The orthonormal DCT of eight vectors, in place. c[k] = cos(kπ/16) / 2. */
 MRF_INLINE void transform_line(float *line, int stride) {
     static const float c[8] = {0.5F,        0.49039264F, 0.46193977F, 0.41573481F,
@@ -44,9 +47,36 @@ static void multiply_pair(const float *first, const float *second, const int *ba
             blocks[lane].products[pair][band] = sums[band][lane];
 }
 
+/* Lines are `between` samples apart, and their pixels `along`. */
+MRF_INLINE mrf_vector quietest_share(const mrf_block_batch *batch, int channels, int first, int between,
+                                     int along) {
+    mrf_vector least = mrf_splat(INFINITY), sum = mrf_splat(FLT_MIN);
+    for (int line = 0; line < MRF_NOISE_BLOCK; line++) {
+        mrf_vector squares = {0};
+        for (int c = 0; c < channels; c++) {
+            MRF_UNROLL
+            for (int i = 1; i < MRF_NOISE_BLOCK; i++) {
+                const int at = line * between + i * along;
+                const mrf_vector step =
+                    mrf_load(&batch->samples[c][at][first]) - mrf_load(&batch->samples[c][at - along][first]);
+                squares += step * step;
+            }
+        }
+        least = mrf_vector_min(least, squares);
+        sum += squares;
+    }
+    return MRF_NOISE_BLOCK * least / sum;
+}
+
 static void describe(mrf_block_batch *batch, int channels, const int *bands, mrf_block *blocks) {
     static const int pairs[MRF_CHANNEL_PAIRS][2] = {{0, 0}, {1, 1}, {2, 2}, {0, 1}, {0, 2}, {1, 2}};
     for (int first = 0; first < MRF_BATCH_BLOCKS; first += MRF_LANES) {
+        const mrf_vector in_rows = quietest_share(batch, channels, first, MRF_NOISE_BLOCK, 1);
+        const mrf_vector in_columns = quietest_share(batch, channels, first, 1, MRF_NOISE_BLOCK);
+        for (int lane = 0; lane < MRF_LANES; lane++) {
+            blocks[first + lane].quietest[0] = in_rows[lane];
+            blocks[first + lane].quietest[1] = in_columns[lane];
+        }
         for (int c = 0; c < channels; c++) {
             transform_blocks(&batch->samples[c][0][first]);
             for (int i = first; i < first + MRF_LANES; i++)

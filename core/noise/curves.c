@@ -147,7 +147,7 @@ static log_curve weigh_points(const mrf_noise_fit *fit, const point points[BINS]
         seen.levels[bin] = level;
         seen.places[bin] = logf(fmaxf(level - black, 0) + T(20, 2));
         seen.values[bin] = logf(variance / kept) - T(24, 0.3F) * texture;
-        seen.errors[bin] = at->fine > 0 ? sqrtf(chance + doubt * doubt) : INFINITY;
+        seen.errors[bin] = variance > LEAST_VARIANCE ? sqrtf(chance + doubt * doubt) : INFINITY;
     }
     return seen;
 }
@@ -157,7 +157,7 @@ static log_curve weigh_points(const mrf_noise_fit *fit, const point points[BINS]
 static void limit_slopes(log_curve *seen, bool is_developed) {
     const float rising = is_developed ? T(41, 0.6F) : T(42, 1.3F), falling = T(43, 0.8F);
     const log_curve before = *seen;
-    for (int other = 0; other < BINS; other++) {
+    for (int other = 1; other < BINS; other++) { /* the darkest bin may have no photon at all */
         const float from_end = fminf(before.levels[other], 255 - before.levels[other]);
         const float squeezed = is_developed ? T(46, 1.5F) * fmaxf(logf(T(47, 25) / (from_end + 1)), 0) : 0;
         const float base = before.values[other] + T(44, 1.5F) * before.errors[other] + T(45, 0.1F) + squeezed;

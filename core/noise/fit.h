@@ -39,6 +39,8 @@ typedef struct {
     bool has_spectrum;
     /* How much more a band holds in fairly flat blocks than in the flattest: 1 for noise alone. */
     float rise[3][MRF_NOISE_BANDS];
+    /* The geometric mean of `quietest` in fairly flat blocks, for rows or columns, whichever is less. */
+    float evenness;
 } mrf_noise_fit;
 
 /* The share of a Gaussian's variance that is left after clipping, if its clipped mean is `mean`. */

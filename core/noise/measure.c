@@ -72,6 +72,9 @@ static void run_fit(mrf_noise_fit *fit, mrf_limits piles) {
             tune_raw[0][i / 6][i % 6] = fit->result.noise.spectrum[i / 6][i % 6] * powf(fit->result.sigma, 2),
                                    tune_raw[1][i / 6][i % 6] = fit->rise[i / 6][i % 6];
 #endif
+#ifdef TUNING
+        tune_raw[1][0][0] = fit->evenness * 10;
+#endif
         mrf_fit_discount_texture(fit);
         normalise(fit);
     }

@@ -28,7 +28,9 @@ static void tabulate(const mrf_noise_fit *fit, int channel, divisor_table *table
         const float deviation = fit->deviations[channel][level];
         const float kept = mrf_variance_kept(&fit->result.noise, (float)level, deviation);
         table->inverse_deviation[level] = 1 / (deviation * sqrtf(kept));
-        table->is_saturated[level] = kept < T(0, 0.5F) || deviation < T(13, 0.45F) * fit->result.sigma;
+        const bool is_crushed = level < T(14, 32) && deviation < T(13, 0.45F) * fit->result.sigma;
+        const bool has_few_photons = !fit->result.is_uniform && (float)level < T(15, 0.6F) * deviation;
+        table->is_saturated[level] = kept < T(0, 0.25F) || is_crushed || has_few_photons;
     }
 }
 
@@ -107,52 +109,67 @@ static float texture_beside(const mrf_block_view *view, int band) {
     return view->texture - view->textures[band];
 }
 
-/* The mean energies of one band in the flattest blocks, and in fairly flat ones. */
-static void measure_band(mrf_noise_fit *fit, int band, bool takes_saturated, float means[2][3]) {
+/* The texture that a share of the blocks, and a few more, stay within, judged without one band. */
+static float texture_quantile(mrf_noise_fit *fit, int band, float share, float more) {
     const size_t stride = (fit->set.count / 512) | 1;
     size_t count = 0;
     for (size_t i = 0; i < fit->set.count; i += stride) {
         fit->work[count] = texture_beside(&fit->views[i], band);
-        count += takes_saturated || !fit->views[i].is_saturated;
+        count += !fit->views[i].is_saturated;
     }
-    const double shares[2] = {T(9, 0.06F), T(10, 0.25F)};
-    selection chosen[2] = {{0}};
-    for (int s = 0; s < 2 && count; s++) {
-        const double rank =
-            fmin(shares[s] * (double)count + T(11, 12) * (1 + s) / stride, 0.5 * (double)count);
-        chosen[s].most_texture = (float)mrf_order_statistic(fit->work, count, (size_t)rank);
-    }
-    for (const mrf_block_view *view = fit->views; view < fit->views + fit->set.count; view++) {
-        const float texture = texture_beside(view, band);
-        if (texture > chosen[1].most_texture || (view->is_saturated && !takes_saturated))
-            continue;
-        for (int s = texture > chosen[0].most_texture; s < 2; s++) {
-            chosen[s].count++;
-            for (int axis = 0; axis < fit->set.channels; axis++)
-                chosen[s].sums[axis] += view->energies[axis][band];
-        }
-    }
-    for (int s = 0; s < 2; s++)
-        for (int axis = 0; axis < fit->set.channels; axis++)
-            means[s][axis] = fmaxf(chosen[s].sums[axis] / fmaxf(chosen[s].count, 1), TINY);
+    const float rank = fminf(share * (float)count + more / (float)stride, (float)count / 2);
+    return count ? (float)mrf_order_statistic(fit->work, count, (size_t)rank) : INFINITY;
 }
 
-static bool is_mostly_saturated(const mrf_noise_fit *fit) {
+/* The mean energies of one band in the flattest blocks, and in fairly flat ones. */
+static void measure_band(mrf_noise_fit *fit, int band) {
+    selection flattest = {.most_texture = texture_quantile(fit, band, T(9, 0.06F), T(11, 12))};
+    selection flat = {.most_texture = texture_quantile(fit, band, T(10, 0.25F), 2 * T(11, 12))};
+    for (const mrf_block_view *view = fit->views; view < fit->views + fit->set.count; view++) {
+        const float texture = texture_beside(view, band);
+        if (texture > flat.most_texture || view->is_saturated)
+            continue;
+        const float share = (float)(texture <= flattest.most_texture);
+        flat.count++;
+        flattest.count += share;
+        for (int axis = 0; axis < fit->set.channels; axis++) {
+            flat.sums[axis] += view->energies[axis][band];
+            flattest.sums[axis] += share * view->energies[axis][band];
+        }
+    }
+    for (int axis = 0; axis < fit->set.channels; axis++) {
+        const float least = fmaxf(flattest.sums[axis] / fmaxf(flattest.count, 1), TINY);
+        fit->result.noise.spectrum[axis][band] = least;
+        fit->rise[axis][band] = fmaxf(flat.sums[axis] / fmaxf(flat.count, 1), TINY) / least;
+    }
+}
+
+static void measure_evenness(mrf_noise_fit *fit) {
+    const float most = texture_quantile(fit, MRF_NOISE_BANDS, T(10, 0.25F), 2 * T(11, 12));
+    float sums[2] = {0}, count = TINY;
+    for (size_t i = 0; i < fit->set.count; i += (fit->set.count / 512) | 1) {
+        if (fit->views[i].texture > most || fit->views[i].is_saturated)
+            continue;
+        count++;
+        for (int way = 0; way < 2; way++)
+            sums[way] += logf(fit->set.blocks[i].quietest[way] + 0.002F);
+    }
+    fit->evenness = expf(fminf(sums[0], sums[1]) / count);
+}
+
+/* Saturated blocks are better than none. */
+static void admit_saturated(mrf_noise_fit *fit) {
     size_t count = 0;
     for (size_t i = 0; i < fit->set.count; i++)
         count += !fit->views[i].is_saturated;
-    return count < 16 + fit->set.count / 8;
+    for (size_t i = 0; count < 16 + fit->set.count / 16 && i < fit->set.count; i++)
+        fit->views[i].is_saturated = false;
 }
 
 void mrf_fit_spectrum(mrf_noise_fit *fit) {
+    admit_saturated(fit);
+    for (int band = 0; band < MRF_NOISE_BANDS; band++)
+        measure_band(fit, band);
+    measure_evenness(fit);
     fit->has_spectrum = true;
-    const bool takes_saturated = is_mostly_saturated(fit);
-    for (int band = 0; band < MRF_NOISE_BANDS; band++) {
-        float means[2][3] = {{0}};
-        measure_band(fit, band, takes_saturated, means);
-        for (int axis = 0; axis < fit->set.channels; axis++) {
-            fit->result.noise.spectrum[axis][band] = means[0][axis];
-            fit->rise[axis][band] = means[1][axis] / means[0][axis];
-        }
-    }
 }

@@ -38,6 +38,18 @@ static void discount_rise(mrf_noise_fit *fit) {
         }
 }
 
+/* Between lines of text, and along a sharp edge, some rows or columns are far quieter than noise lets them
+ * be. Sparse photons leave such lines too, but their spectrum is nearly level. */
+static void discount_unevenness(mrf_noise_fit *fit) {
+    mrf_noise *noise = &fit->result.noise;
+    if (noise->spectrum[0][1] < T(86, 4) * noise->spectrum[0][FINEST])
+        return;
+    const float factor = powf(fminf(fit->evenness / T(87, 0.17F), 1), T(88, 2.5F));
+    for (int axis = 0; axis < noise->channels; axis++)
+        for (int band = 0; band < MRF_NOISE_BANDS; band++)
+            noise->spectrum[axis][band] *= factor;
+}
+
 static void level_off(mrf_noise_fit *fit) {
     mrf_noise *noise = &fit->result.noise;
     float *luma = noise->spectrum[0];
@@ -101,11 +113,12 @@ void mrf_fit_discount_texture(mrf_noise_fit *fit) {
                                                : white_level_in_grey(fit, chance);
     fit->result.is_white = level > 0;
     if (!fit->result.is_white) {
+        discount_unevenness(fit);
         discount_rise(fit);
         level_off(fit);
         return;
     }
     for (int axis = 0; axis < noise->channels; axis++)
         for (int band = 0; band < MRF_NOISE_BANDS; band++)
-            noise->spectrum[axis][band] = level;
+            noise->spectrum[axis][band] = fit->result.is_uniform ? level : fmaxf(level, T(89, 0.9F));
 }
