@@ -235,7 +235,7 @@ static log_curve fit_spline(const log_curve *seen, float level) {
             if (bin + 1 == BINS)
                 continue;
             const float step = fitted.places[bin + 1] - fitted.places[bin];
-            add_penalty(matrix, bin, (float[]){-1, 1, 0}, T(31, 0.3F) / step);
+            add_penalty(matrix, bin, (float[]){-1, 1, 0}, T(31, 0.1F) / step);
             if (bin + 2 == BINS)
                 continue;
             const float next = fitted.places[bin + 2] - fitted.places[bin + 1];

@@ -29,7 +29,7 @@ static void tabulate(const mrf_noise_fit *fit, int channel, divisor_table *table
         const float kept = mrf_variance_kept(&fit->result.noise, (float)level, deviation);
         table->inverse_deviation[level] = 1 / (deviation * sqrtf(kept));
         const bool is_crushed = level < T(14, 32) && deviation < T(13, 0.45F) * fit->result.sigma;
-        const bool has_few_photons = !fit->result.is_uniform && (float)level < T(15, 0.6F) * deviation;
+        const bool has_few_photons = fit->set.channels == 1 && !fit->result.is_uniform && (float)level < T(15, 0.6F) * deviation;
         table->is_saturated[level] = kept < T(0, 0.25F) || is_crushed || has_few_photons;
     }
 }
