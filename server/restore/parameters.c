@@ -57,5 +57,5 @@ const char *restore_model_name(restore_kind kind, const restore_parameters *give
         return NULL;
     if (given->model)
         return given->model;
-    return kind == RESTORE_INPAINT || given->method == MRF_METHOD_MMSE ? "gsm-3x3" : "foe-5x5";
+    return kind == RESTORE_INPAINT || given->method == MRF_METHOD_MMSE ? "gsm-3x3" : "quality";
 }
