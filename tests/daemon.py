@@ -31,7 +31,7 @@ def run_mrfd(
     *arguments: object, env: Mapping[str, str] | None = None, **options: Any
 ) -> "subprocess.CompletedProcess[str]":
     """Runs a command to its end. A crash or a sanitizer's report fails the test; an exit status does not."""
-    done = subprocess.run(
+    done: subprocess.CompletedProcess[str] = subprocess.run(
         [str(PROGRAM), *map(str, arguments)],
         capture_output=True,
         errors="replace",
@@ -60,7 +60,7 @@ class Daemon:
         preexec_fn: Callable[[], None] | None = None,
         **settings: Any,
     ) -> None:
-        self.settings = {"port": 0, "data_dir": folder / "data", **settings}
+        self.settings: dict[str, Any] = {"port": 0, "data_dir": folder / "data", **settings}
         self.data_dir = Path(self.settings["data_dir"])
         self.log_path = folder / "log"
         self.key: str | None = settings.get("api_key")

@@ -56,7 +56,8 @@ def on_core(core: int) -> Iterator[None]:
 def throughput(plan: Plan) -> Iterator[Row]:
     tiny, photograph = (encode(plan.noisy_picture(size, True)) for size in (Size(8, 8), PAPER))
     with Postgres(durable=True) as postgres:
-        for name, settings in (("SQLite", {}), ("PostgreSQL", {"database": postgres.new_url()})):
+        for name in ("SQLite", "PostgreSQL"):
+            settings = {"database": postgres.new_url()} if name == "PostgreSQL" else {}
             with serve(plan.program, **settings) as daemon:
                 rate = jobs_a_second([daemon], tiny, round(1500 * plan.seconds), "rd")
             yield Row(name, TINY_CASE, {"jobs_a_second": rate})
@@ -103,14 +104,13 @@ def while_training(plan: Plan) -> Iterator[Row]:
         busy = slow_request_seconds(daemon, small, model, count)
         yield Row("during a training", LATENCY_CASE, {"request_seconds": busy})
         seconds = daemon.wait(accepted)["metrics"]["seconds"]
-        for subject, name, spent in (
-            ("as shipped", model, {}),
-            ("fine-tuned", "tuned", {"seconds": seconds}),
-        ):
-            scores = [
-                psnr(decode(daemon.denoise(noisy, model=name).body), clean) for noisy, clean in pairs[40:]
-            ]
-            yield Row(subject, STRIPES_CASE, {"psnr": float(np.mean(scores)), **spent})
+
+        def score(name: str) -> float:
+            results = ((daemon.denoise(noisy, model=name).body, clean) for noisy, clean in pairs[40:])
+            return float(np.mean([psnr(decode(result), clean) for result, clean in results]))
+
+        yield Row("as shipped", STRIPES_CASE, {"psnr": score(model)})
+        yield Row("fine-tuned", STRIPES_CASE, {"psnr": score("tuned"), "seconds": seconds})
 
 
 def jobs(plan: Plan) -> Iterator[Row]:
