@@ -17,11 +17,18 @@ typedef struct {
     int width, pitch;
 } mrf_columns;
 
+/* Memory that the caller will need soon. A product leaves the memory bus idle, so it fetches this meanwhile.
+ */
+typedef struct {
+    const float *values;
+    size_t count;
+} mrf_wanted;
+
 typedef struct {
     /* Puts a matrix of `depth` rows in the form that `multiply` reads, which is no larger. */
     void (*pack)(mrf_columns matrix, int depth, float *packed);
     /* result = left · packed. A row's result does not depend on the other rows. */
-    void (*multiply)(mrf_columns left, int rows, const float *packed, mrf_columns result);
+    void (*multiply)(mrf_columns left, int rows, const float *packed, mrf_columns result, mrf_wanted wanted);
     /* result = leftᵀ · right, whose rows are right.width apart. */
     void (*correlate)(mrf_columns left, mrf_columns right, int rows, float *result);
 } mrf_product_kernels;

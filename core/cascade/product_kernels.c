@@ -76,12 +76,16 @@ typedef struct {
     size_t row_step, word_step; /* through `left` */
     mrf_columns right, result;
     int rows, words;
-    bool adds; /* to the result, in place of replacing it */
+    bool adds;         /* to the result, in place of replacing it */
+    uintptr_t ahead;   /* the address to fetch next */
+    size_t ahead_step; /* bytes, for each word of each block */
 } product;
 
-MRF_INLINE void multiply_panel(const product *job, int column, const int vectors) {
+MRF_INLINE void multiply_panel(product *job, int column, const int vectors) {
     const size_t row_step = job->row_step, word_step = job->word_step;
     const size_t right_pitch = job->right.pitch, result_pitch = job->result.pitch;
+    const size_t ahead_step = job->ahead_step;
+    uintptr_t ahead = job->ahead;
     for (int first = 0; first < job->rows; first += BLOCK_ROWS) {
         const float *left = job->left + first * row_step, *right = job->right.values + column;
         float *result = job->result.values + first * result_pitch + column;
@@ -94,6 +98,8 @@ MRF_INLINE void multiply_panel(const product *job, int column, const int vectors
                     job->adds ? mrf_load(result + row * result_pitch + i * MRF_LANES) : mrf_splat(0);
         }
         for (int word = job->words; word > 0; word--, left += word_step, right += right_pitch) {
+            __builtin_prefetch((const void *)ahead, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+            ahead += ahead_step;
             MRF_UNROLL
             for (size_t row = 0; row < BLOCK_ROWS; row++) {
                 const mrf_vector term = mrf_splat(left[row * row_step]);
@@ -109,10 +115,11 @@ MRF_INLINE void multiply_panel(const product *job, int column, const int vectors
                 mrf_store(result + row * result_pitch + i * MRF_LANES, sums[row][i]);
         }
     }
+    job->ahead = ahead;
 }
 
 /* Panels are three or two vectors wide where they can be: one alone cannot keep the multipliers busy. */
-MRF_INLINE void multiply_panels(const product *job) {
+MRF_INLINE void multiply_panels(product *job) {
     int column = 0, vectors = job->result.width / MRF_LANES;
     for (; vectors >= 3 && vectors != 4; vectors -= 3, column += 3 * MRF_LANES)
         multiply_panel(job, column, 3);
@@ -122,15 +129,24 @@ MRF_INLINE void multiply_panels(const product *job) {
         multiply_panel(job, column, 1);
 }
 
-static void multiply(mrf_columns left, int rows, const float *packed, mrf_columns result) {
+static void multiply(mrf_columns left, int rows, const float *packed, mrf_columns result, mrf_wanted wanted) {
     _Alignas(64) float room[MULTIPLY_CHUNK * MRF_PRODUCT_WIDEST / 2];
+    const size_t turns = (size_t)mrf_ceil_div(rows, BLOCK_ROWS) * (left.width / TERMS_PER_WORD) *
+                         mrf_ceil_div(result.width, BLOCK_VECTORS * MRF_LANES);
+    product job = {.word_step = 1,
+                   .right = mrf_whole((float *)packed, result.width),
+                   .result = result,
+                   .words = left.width / TERMS_PER_WORD,
+                   .ahead = (uintptr_t)(wanted.count ? wanted.values : packed),
+                   .ahead_step = (wanted.count * sizeof(float) + turns - 1) / turns};
     for (; rows > 0; rows -= MULTIPLY_CHUNK) {
-        const int chunk = mrf_min(mrf_round_up(rows, BLOCK_ROWS), MULTIPLY_CHUNK);
-        const mrf_columns words = words_across(left, chunk, room);
-        multiply_panels(&(product){words.values, words.pitch, 1, mrf_whole((float *)packed, result.width),
-                                   result, chunk, words.width, false});
-        left.values += (size_t)chunk * left.pitch;
-        result.values += (size_t)chunk * result.pitch;
+        job.rows = mrf_min(mrf_round_up(rows, BLOCK_ROWS), MULTIPLY_CHUNK);
+        const mrf_columns words = words_across(left, job.rows, room);
+        job.left = words.values;
+        job.row_step = (size_t)words.pitch;
+        multiply_panels(&job);
+        left.values += (size_t)job.rows * left.pitch;
+        job.result.values += (size_t)job.rows * result.pitch;
     }
 }
 
@@ -141,7 +157,7 @@ static void correlate(mrf_columns left, mrf_columns right, int rows, float *resu
         const mrf_columns words = words_down(left, chunk, rooms[0]);
         multiply_panels(&(product){words.values, 1, words.pitch, words_down(right, chunk, rooms[1]),
                                    mrf_whole(result, right.width), left.width,
-                                   mrf_ceil_div(chunk, TERMS_PER_WORD), done > 0});
+                                   mrf_ceil_div(chunk, TERMS_PER_WORD), done > 0, (uintptr_t)result, 0});
         left.values += (size_t)chunk * left.pitch;
         right.values += (size_t)chunk * right.pitch;
     }

@@ -89,10 +89,21 @@ typedef struct {
     int cells;     /* across those */
 } stream;
 
-static void multiply(const stream *flow, mrf_tensor_name name, float *left, int left_pitch, float *result) {
+/* One of the rows of hidden planes under a row of cells, if there is such a row. */
+static mrf_wanted hidden_under(const stream *flow, const mrf_state *state, int row, int which) {
+    const int span = flow->job->stage->stride / 2;
+    if (which >= span || row >= flow->seen.bottom || !state->hidden_planes)
+        return (mrf_wanted){0};
+    const size_t per_cell = (size_t)span * state->hidden_planes;
+    return (mrf_wanted){mrf_row(&state->hidden, row * span + which) + flow->seen.left * per_cell,
+                        flow->cells * per_cell};
+}
+
+static void multiply(const stream *flow, mrf_tensor_name name, float *left, int left_pitch, float *result,
+                     mrf_wanted wanted) {
     const mrf_tensor tensor = flow->job->stage->tensors[name];
     flow->products->multiply((mrf_columns){left, tensor.rows, left_pitch}, flow->cells,
-                             flow->job->packed->tensors[name], mrf_whole(result, tensor.columns));
+                             flow->job->packed->tensors[name], mrf_whole(result, tensor.columns), wanted);
 }
 
 static mrf_window window_at(const stream *flow, const mrf_rows *rows, int row) {
@@ -108,10 +119,12 @@ static void respond(const stream *flow, int row) {
         flow->job->from,
         (mrf_cell_run){stage->stride, row, flow->seen.left, flow->seen.right, stage->hidden_read}, true,
         patches);
-    multiply(flow, MRF_ANALYSIS, patches, stage->patch + stage->hidden_read, responses);
+    multiply(flow, MRF_ANALYSIS, patches, stage->patch + stage->hidden_read, responses,
+             hidden_under(flow, flow->job->from, row + 1, 0));
     flow->experts->scale_product(responses, responses, flow->job->gains.gamma, flow->cells, stage->filters,
                                  rows->product);
-    multiply(flow, MRF_GATHER, rows->product, stage->filters, mrf_row(&rows->energy, row));
+    multiply(flow, MRF_GATHER, rows->product, stage->filters, mrf_row(&rows->energy, row),
+             hidden_under(flow, flow->job->from, row + 1, 1));
 }
 
 static void weigh(const stream *flow, int row) {
@@ -119,7 +132,8 @@ static void weigh(const stream *flow, int row) {
     float *weights = mrf_row(&flow->rows->weights, row);
     flow->experts->weigh(window_at(flow, &flow->rows->energy, row), job->packed->tensors[MRF_POOL],
                          job->gains.beta, mrf_guides_at(job, row, flow->seen.left), weights);
-    multiply(flow, MRF_CONTEXT_IN, weights, 2 * job->stage->groups, mrf_row(&flow->rows->mixed, row));
+    multiply(flow, MRF_CONTEXT_IN, weights, 2 * job->stage->groups, mrf_row(&flow->rows->mixed, row),
+             (mrf_wanted){0});
 }
 
 static void push(const stream *flow, int row) {
@@ -130,10 +144,11 @@ static void push(const stream *flow, int row) {
     flow->experts->consult(window_at(flow, &rows->mixed, row), job->packed->tensors[MRF_CONTEXT],
                            job->gains.bias, job->packed->tensors[MRF_GUIDANCE],
                            mrf_guides_at(job, row, flow->seen.left), weights);
-    multiply(flow, MRF_SPREAD, weights, 2 * stage->groups, spread);
+    multiply(flow, MRF_SPREAD, weights, 2 * stage->groups, spread, hidden_under(flow, job->to, row, 0));
     flow->experts->scale_product(spread, mrf_row(&rows->responses, row), job->gains.alpha, flow->cells,
                                  stage->filters, rows->product);
-    multiply(flow, MRF_SYNTHESIS, rows->product, stage->filters, rows->update);
+    multiply(flow, MRF_SYNTHESIS, rows->product, stage->filters, rows->update,
+             hidden_under(flow, job->to, row, 1));
 
     for (int slot_row = row ? row + 1 : 0; slot_row <= row + 1 && slot_row < flow->tile.bottom; slot_row++)
         flow->patches->pull(job->from, &job->observed->state, *job->gains.lambda, stage->stride, slot_row,
