@@ -14,8 +14,9 @@
 #define TILE_WIDTH 256
 #define TILE_HEIGHT 176
 #define TILES_PER_REPORT 64
-#define NARROW_HALO 8
-#define WIDE_HALO 28
+#define HALO_PER_REACH 6
+#define NARROWEST_HALO 16
+#define WIDEST_HALO 48
 
 /* Colour holds less detail than the grey pictures that priors know, and gains from more smoothing. */
 #define CHROMA_NOISE_FACTOR 1.35F
@@ -58,11 +59,12 @@ static bool has_short_range(const mrf_prior *prior, const mrf_map_options *optio
 static tiling plan_tiles(const mrf_prior *prior, const mrf_map_options *options, int width, int height,
                          bool has_missing) {
     const int reach = mrf_prior_reach(prior);
+    const int narrow_halo = mrf_min(mrf_max(HALO_PER_REACH * reach, NARROWEST_HALO), WIDEST_HALO);
     const bool is_whole = options->solver == MRF_SOLVER_CHOLESKY || options->is_untiled;
     return (tiling){.width = width,
                     .height = height,
                     .border = reach,
-                    .halo = reach + (has_short_range(prior, options, has_missing) ? NARROW_HALO : WIDE_HALO),
+                    .halo = has_short_range(prior, options, has_missing) ? narrow_halo : WIDEST_HALO,
                     .columns = is_whole ? 1 : mrf_ceil_div(width, TILE_WIDTH),
                     .rows = is_whole ? 1 : mrf_ceil_div(height, TILE_HEIGHT)};
 }
