@@ -16,6 +16,18 @@ function shape(tag, attributes, text = "") {
 }
 
 /**
+ * A moving mean over a fifth of the curve, since each batch has its own noise level and loss.
+ * @param {number[]} values
+ */
+function trend(values) {
+  const reach = Math.floor(values.length / 10);
+  return values.map((_, index) => {
+    const near = values.slice(Math.max(0, index - reach), index + reach + 1);
+    return near.reduce((sum, value) => sum + value) / near.length;
+  });
+}
+
+/**
  * @param {SVGSVGElement} chart
  * @param {[step: number, loss: number][]} points
  */
@@ -34,10 +46,12 @@ export function drawCurve(chart, points) {
       shape("text", { x: left - 8, y: y + 4, "text-anchor": "end" }, label));
   }
   if (points.length < 2) return;
-  const corners = points.map(([step, loss]) =>
-    `${left + ((right - left) * step) / lastStep},${bottom + ((top - bottom) * (loss - low)) / (high - low || 1)}`);
+  const across = points.map(([step]) => left + ((right - left) * step) / lastStep);
+  const corners = (/** @type {number[]} */ values) => values.map((value, index) =>
+    `${across[index]},${bottom + ((top - bottom) * (value - low)) / (high - low || 1)}`).join(" ");
   chart.append(
-    shape("polyline", { points: corners.join(" ") }),
+    shape("polyline", { points: corners(losses), class: "raw" }),
+    shape("polyline", { points: corners(trend(losses)) }),
     shape("text", { x: left, y: height - 6 }, "Loss by step"),
     shape("text", { x: right, y: height - 6, "text-anchor": "end" }, lastStep.toLocaleString()));
 }

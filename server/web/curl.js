@@ -25,7 +25,8 @@ export function formFile(field, name) {
 export function curlBox(options, path, parameters = {}) {
   const key = hasKey() ? ['-H "Authorization: Bearer $KEY"'] : [];
   const words = [address(path, parameters), ...options].map(quoted);
-  const line = make("pre", "", ["curl", ...key, ...words].join(" "));
+  // Each word is a box of its own, so that lines don't break at its dashes.
+  const line = make("pre", "", "curl", ...[...key, ...words].flatMap((word) => [" ", make("span", "", word)]));
   const copy = button("Copy", async () => {
     getSelection()?.selectAllChildren(line);
     if (!isSecureContext) return; // there is no clipboard here, so the user copies the selection

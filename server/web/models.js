@@ -57,7 +57,7 @@ async function showModel(model) {
   loading.abort();
   loading = new AbortController();
   for (const choice of element("model-list").children) {
-    choice.setAttribute("aria-pressed", String(choice.firstChild?.textContent === model.name));
+    choice.setAttribute("aria-pressed", String(choice.firstElementChild?.textContent === model.name));
   }
   const path = `v1/models/${model.name}`;
   const hasPrior = model.kind !== "cascade";

@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { duration, element, rounded, terms } from "./dom.js";
 
-/** @typedef {{sigma: number}} Noise */
+/** @typedef {{sigma: number, parts: {white: boolean, uniform: boolean}[]}} Noise */
 
 /**
  * @param {File} file
@@ -33,6 +33,8 @@ export function showReport(result, noise) {
     "Solved in": duration(solveSeconds(result)),
   }));
   element("facts").replaceChildren(...terms({
+    Grain: noise && (noise.parts.every((part) => part.white) ? "Fine (white noise)" : "Correlated"),
+    Level: noise && (noise.parts.every((part) => part.uniform) ? "The same throughout" : "Varies by tone or colour"),
     "With transfer": duration(result.seconds),
     Samples: header("X-Samples", (count) =>
       `${count}, ${result.headers.get("X-Converged") === "true" ? "converged" : "not converged"}`),

@@ -95,13 +95,13 @@ function drawLand(context, random) {
 /** @param {Context} context */
 function drawLake(context) {
   for (let depth = 0; depth < HEIGHT - SHORE; depth++) {
-    const ripple = Math.sin(60 * Math.log(8 + depth) / 3) * (0.5 + depth / 45);
+    const ripple = Math.sin(90 * Math.log(60 + depth)) * (0.4 + depth / 70);
     context.drawImage(context.canvas, 0, SHORE - 1 - depth, WIDTH, 1, ripple - 6, SHORE + depth, WIDTH + 12, 1);
   }
   shade(context, SHORE, HEIGHT, ["#2b356b30", "#141b45a0"]);
   context.fillRect(0, SHORE, WIDTH, HEIGHT);
-  Object.assign(context, { fillStyle: "#fff3d6", font: "italic 24px Georgia, serif", textAlign: "center" });
-  context.fillText("Still water, last light", WIDTH / 2, HEIGHT - 32);
+  Object.assign(context, { fillStyle: "#fff3d6", font: "italic 24px Georgia, serif", textAlign: "right" });
+  context.fillText("Still water, last light", WIDTH - 28, HEIGHT - 28);
 }
 
 /**

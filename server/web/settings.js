@@ -50,7 +50,7 @@ export function preferForDenoising(name) {
 
 export const isSampling = () => select("method").value === "mmse";
 
-/** Only what differs from the server's defaults, so that the curl line stays short. */
+/** Controls at their defaults are left out, so that the curl line stays short. */
 export function chosenParameters() {
   /** @type {import("./api.js").Parameters} */
   const parameters = { model: select("model").value };

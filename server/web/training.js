@@ -8,7 +8,8 @@ import { duration, element, find, input, make, offer, on, select, terms } from "
 /**
  * @typedef {import("./api.js").Job} Job
  * @typedef {{step?: number, loss_curve?: [number, number][], psnr_before?: number, psnr?: number}} Metrics
- * @typedef {{added: number, skipped: {name: string, reason: string}[]}} Upload
+ * @typedef {{name: string, reason: string}} Note
+ * @typedef {{kind: string, images: number, skipped: Note[], unused: Note[]}} Dataset
  */
 
 const KINDS = ["cascade", "rd", "foe", "gsm"];
@@ -33,27 +34,23 @@ async function offerStarts() {
   offer(select("training-from"), starts.map(({ label, recipe }) => [JSON.stringify(recipe), label]), chosen);
 }
 
-/** One file a request, so that a large set shows progress and stays under the upload limit. */
 async function uploadDataset() {
   const name = input("dataset-name").value;
-  const files = [...(input("dataset-files").files ?? [])];
-  let added = 0;
+  const body = new FormData();
+  for (const file of input("dataset-files").files ?? []) body.append("image", file);
+  const send = find("dataset-upload", HTMLButtonElement);
+  element("dataset-status").textContent = "";
   element("dataset-skipped").replaceChildren();
-  find("dataset-upload", HTMLButtonElement).disabled = true;
+  Object.assign(send, { disabled: true, textContent: "Uploading…" });
   try {
-    for (const [index, file] of files.entries()) {
-      element("dataset-status").textContent = `Uploading ${index + 1} of ${files.length}`;
-      const body = new FormData();
-      body.append("image", file);
-      /** @type {Upload} */
-      const upload = await (await call("POST", `v1/datasets/${name}`, { body })).json();
-      added += upload.added;
-      element("dataset-skipped").append(
-        ...upload.skipped.map((entry) => make("li", "", `Skipped ${entry.name}: ${entry.reason}`)));
-    }
+    /** @type {Dataset} */
+    const dataset = await (await call("POST", `v1/datasets/${name}`, { body })).json();
+    const noun = (dataset.kind === "pairs" ? "pair" : "clean picture") + (dataset.images === 1 ? "" : "s");
+    element("dataset-status").textContent = `${name} now holds ${dataset.images} ${noun}.`;
+    const notes = [...dataset.skipped, ...dataset.unused];
+    element("dataset-skipped").append(...notes.map((note) => make("li", "", `Left out ${note.name}: ${note.reason}`)));
   } finally {
-    find("dataset-upload", HTMLButtonElement).disabled = false;
-    element("dataset-status").textContent = `Added ${added} to ${name}.`;
+    Object.assign(send, { disabled: false, textContent: "Upload" });
   }
   await offerDatasets(name);
 }

@@ -1,0 +1,28 @@
+"""A small picture for the tests of the page, the manual and the packaging."""
+
+import numpy as np
+
+from tests.bench.images import Array, add_noise, decode, encode, psnr
+
+
+def scene(width: int = 96, height: int = 64) -> Array:
+    """A disc on a gradient, in colour."""
+    y, x = np.mgrid[:height, :width]
+    sky = np.dstack([60 + 100 * x / width, 80 + 80 * y / height, np.full(x.shape, 170)])
+    sky[np.hypot(x - width / 3, y - height / 2) < height / 4] = (200, 160, 70)
+    return np.asarray(sky, np.float32)
+
+
+def noisy_file(format: str = "png") -> bytes:
+    return encode(add_noise(scene(), 25, seed=0), format)
+
+
+def is_denoised(file: bytes) -> bool:
+    """The noisy scene has 20 dB."""
+    return psnr(decode(file), scene()) > 28
+
+
+def mask_file() -> bytes:
+    mask = np.zeros(scene().shape[:2])
+    mask[10:12, 50:80] = 255
+    return encode(mask)
