@@ -66,7 +66,7 @@ class Client:
         self.last_used = time.monotonic()
 
     def request(
-        self, method: str, path: str, body: bytes | None = None, headers: Mapping[str, str] | None = None,
+        self, method: str, path: str, /, body: bytes | None = None, headers: Mapping[str, str] | None = None,
         **parameters: object,
     ) -> Reply:
         if time.monotonic() - self.last_used > 2:

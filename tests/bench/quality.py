@@ -48,7 +48,7 @@ def score(plan: Plan, subject: str, denoise: peers.Denoiser, image_set: str, sig
     pairs = [(denoise(add_noise(clean, sigma, seed), sigma), clean) for seed, clean in enumerate(images)]
     return Row(
         subject,
-        quality_case(image_set, sigma),
+        quality_case(f"{len(images)} of {image_set}" if plan.images else image_set, sigma),
         {
             "psnr": statistics.mean(psnr(*pair) for pair in pairs),
             "ssim": statistics.mean(ssim(*pair) for pair in pairs),

@@ -56,4 +56,5 @@ def service(plan: Plan) -> Iterator[Row]:
             lambda: {"request_seconds": daemon.denoise(jpeg, model=model).seconds}, 3 * plan.seconds
         )
         yield Row(model, f"{size} JPEG", {**times, "peak_bytes": daemon.memory_bytes("VmHWM")})
+    peers.non_local_means(plan.noisy_picture(THUMBNAIL, True), SIGMA)  # the first call builds colour tables
     yield Row(peers.NLM, f"{size} JPEG", {"request_seconds": seconds_for(lambda: opencv_whole_job(jpeg))})
