@@ -1,0 +1,169 @@
+"""Builds the committed tree in the ways that users get it: installed, as a container, and for Arm."""
+
+import json
+import os
+import platform
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from tests.bench.daemon import free_port, serve
+from tests.bench.images import load, psnr
+from tests.daemon import PROGRAM, ROOT, wait_until
+from tests.product.scenes import is_denoised, noisy_file
+
+pytestmark = pytest.mark.slow
+JOBS = f"--jobs={len(os.sched_getaffinity(0))}"
+KERNEL_TESTS = [
+    "cascade_*",
+    "prior_*",
+    "planes_*",
+    "noise_*",
+    "map_default_solver_*",
+    "vml_gradients_*",
+    "cd_energy_*",
+    "gibbs_blocks_match_a_gaussian_*",
+]
+
+
+def run(*command, **options):
+    """Without the variables by which the make that runs the tests would steer the one that they run."""
+    inherited = {"MAKEFLAGS", "MAKELEVEL", "MFLAGS", "BUILD", "SANITIZE"}
+    environment = {name: value for name, value in os.environ.items() if name not in inherited}
+    return subprocess.check_output(list(map(str, command)), env=environment, text=True, **options).strip()
+
+
+def needs(*programs):
+    return pytest.mark.skipif(not all(map(shutil.which, programs)), reason=f"needs {' and '.join(programs)}")
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
+@pytest.mark.parametrize("source", ["tarball", "git"])
+def test_an_installed_copy_serves_without_its_sources(tmp_path, source):
+    sources = tmp_path / "sources"
+    if source == "git":
+        run("git", "clone", "--quiet", ROOT.as_uri(), sources)
+    else:
+        sources.mkdir()
+        tarball = run("make", "--silent", JOBS, "dist", cwd=ROOT).splitlines()[-1]
+        run("tar", "--extract", "--strip-components=1", "--file", ROOT / tarball, cwd=sources)
+    run("make", "--silent", JOBS, "install", f"PREFIX={tmp_path / 'prefix'}", cwd=sources)
+    shutil.rmtree(sources)
+    with serve(tmp_path / "prefix/bin/mrfd") as daemon:
+        assert is_denoised(daemon.denoise(noisy_file()).body)
+        assert b"<title>mrfd" in daemon.request("GET", "/").body
+
+
+def unpack_arm_libraries(folder):
+    """Debian's arm64 packages, fetched by an apt with its own state, so that the system stays as it is."""
+    for part in ("state/lists/partial", "cache/archives/partial"):
+        (folder / part).mkdir(parents=True)
+    (folder / "status").touch()
+    options = {"APT::Architecture": "arm64", "APT::Architectures": "arm64", "Dir::State": folder / "state"}
+    options |= {"Dir::State::status": folder / "status", "Dir::Cache": folder / "cache"}
+    apt = ["apt-get", "-qq", *(f"-o{name}={value}" for name, value in options.items())]
+    libraries = re.findall(r"^build (\S+-dev)$", (ROOT / "scripts/packages.txt").read_text(), re.MULTILINE)
+    run(*apt, "update")
+    run(*apt, "install", "--download-only", "--no-install-recommends", *libraries)
+    for package in folder.glob("cache/archives/*.deb"):
+        run("dpkg", "--extract", package, folder / "root")
+    return folder / "root"
+
+
+@needs("apt-get", "aarch64-linux-gnu-gcc", "qemu-aarch64")
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the other tests ran on this processor")
+def test_it_builds_for_arm_and_agrees_with_x86(tmp_path, monkeypatch):
+    root = unpack_arm_libraries(tmp_path)
+    libraries = root / "usr/lib/aarch64-linux-gnu"
+    folders = [libraries / "blas", libraries / "lapack", libraries, root / "lib/aarch64-linux-gnu"]
+    monkeypatch.setenv("PKG_CONFIG_SYSROOT_DIR", str(root))
+    monkeypatch.setenv("PKG_CONFIG_LIBDIR", f"{libraries}/pkgconfig:{root}/usr/share/pkgconfig")
+    linking = " ".join(f"-L{folder} -Wl,-rpath-link,{folder}" for folder in folders)
+    compiler = f"CC=aarch64-linux-gnu-gcc --sysroot={root}"
+    build = tmp_path / "build"
+    run(
+        "make",
+        "-s",
+        JOBS,
+        f"BUILD={build}",
+        compiler,
+        f"LDFLAGS={linking}",
+        "all",
+        build / "unit-tests",
+        cwd=ROOT,
+    )
+
+    # With the last two set, the program has no need to start itself again, which would leave qemu.
+    inside = f"LD_LIBRARY_PATH={':'.join(map(str, folders))},OPENBLAS_NUM_THREADS=1,OMP_THREAD_LIMIT=1"
+    qemu = ["qemu-aarch64", "-cpu", "cortex-a72", "-L", root, "-E", inside]
+    for pattern in KERNEL_TESTS:
+        run(*qemu, build / "unit-tests", pattern, cwd=ROOT)
+    (tmp_path / "noisy.png").write_bytes(noisy_file())
+    for name, program in [("arm.png", [*qemu, build / "mrfd"]), ("x86.png", [PROGRAM])]:
+        run(*program, "denoise", "noisy.png", name, cwd=tmp_path)
+    assert psnr(load(tmp_path / "arm.png"), load(tmp_path / "x86.png")) > 50
+
+
+@pytest.fixture
+def buildah(tmp_path):
+    """With a store of its own, in which `base` is a bare Debian from apt's mirror."""
+    command = [
+        "buildah",
+        "--root",
+        tmp_path / "store",
+        "--runroot",
+        tmp_path / "run",
+        "--storage-driver",
+        "vfs",
+    ]
+    mirrors = run("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian")
+    run("debootstrap", "--variant=minbase", "bookworm", tmp_path / "root", mirrors.split()[0])
+    container = run(*command, "from", "scratch")
+    run(*command, "add", container, tmp_path / "root", "/")
+    run(*command, "commit", "--quiet", "--rm", container, "localhost/base")
+    yield command
+    run(*command, "rm", "--all")
+    run(*command, "rmi", "--all")
+
+
+@needs("buildah", "debootstrap")
+@pytest.mark.skipif(os.geteuid() != 0, reason="building without an engine needs root")
+def test_the_container_serves(buildah, tmp_path):
+    isolation = ["--isolation", "chroot"]
+    run(
+        *buildah,
+        "build",
+        *isolation,
+        "--pull-never",
+        "--format",
+        "docker",
+        "--build-arg",
+        "BASE=localhost/base",
+        "--tag",
+        "localhost/mrfd",
+        ROOT,
+    )
+    config = json.loads(run(*buildah, "inspect", "--type", "image", "localhost/mrfd"))["Docker"]["config"]
+    data, port, key = tmp_path / "data", free_port(), "a-key-for-the-container-test"
+    data.mkdir()
+    os.chown(data, 10001, 10001)
+    container = run(*buildah, "from", "--pull-never", "localhost/mrfd")
+    # It shares this machine's network, so it listens on loopback only.
+    settings = ["--env=MRFD_HOST=127.0.0.1", f"--env=MRFD_PORT={port}", f"--env=MRFD_API_KEY={key}"]
+    inside = [*map(str, buildah), "run", *isolation, *settings, f"--volume={data}:/data", container, "--"]
+
+    assert run(*inside, "find", "/", "-xdev", "-writable", "-type", "f", "-not", "-path", "/dev/*") == ""
+    launch = ["sh", "-c", 'echo $$ >/data/pid && exec "$@"', "sh", *config["Entrypoint"], *config["Cmd"]]
+    with subprocess.Popen([*inside, *launch]) as daemon:
+        try:
+            wait_until(lambda: subprocess.call([*inside, *config["Healthcheck"]["Test"][1:]]) == 0, 60)
+            request = ["curl", "-sSf", "--data-binary", "@-", "-H", f"Authorization: Bearer {key}"]
+            assert is_denoised(
+                subprocess.check_output([*request, f"127.0.0.1:{port}/v1/denoise"], input=noisy_file())
+            )
+        finally:
+            run(*inside, "sh", "-c", "kill $(cat /data/pid)")
+        assert daemon.wait() == 0
+    assert {path.stat().st_uid for path in data.iterdir()} == {10001}
