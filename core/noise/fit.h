@@ -2,21 +2,18 @@
  * the other is held.
  *
  * Both look for the flattest blocks, judged by coefficients other than those being measured. Choosing
- * blocks by the measured ones would pick those where the noise happens to be weak. */
+ * blocks by the measured ones would pick those where the noise happens to be weak.
+ *
+ * The constants in these files were chosen for the cascade's PSNR on training pictures: clean, and with
+ * white, simulated camera and simulated microscope noise. */
 #ifndef MRF_NOISE_FIT_H
 #define MRF_NOISE_FIT_H
 
 #include "core/base/numbers.h"
 #include "core/noise/blocks.h"
 
-#ifdef TUNING
-float tune(int index, float value);
-#define T(index, value) tune(index, value)
-#else
-#define T(index, value) (value)
-#endif
-
 #define MRF_FIT_LEVELS 256
+#define MRF_FINEST_BAND (MRF_NOISE_BANDS - 1)
 
 static inline int mrf_fit_level(float brightness) {
     return (int)(mrf_clamp(brightness, 0, MRF_FIT_LEVELS - 1) + 0.5F);
@@ -27,7 +24,7 @@ typedef struct {
     float energies[3][MRF_BAND_ROOM]; /* on each opponent axis, of the block divided by its deviations */
     float textures[MRF_BAND_ROOM];    /* each band's part in its texture */
     float texture;                    /* all of those, and some of its neighbours' */
-    bool is_saturated;                /* clipping has left little of the noise in some channel */
+    bool is_saturated;                /* too near black or white to show the noise as it is elsewhere */
 } mrf_block_view;
 
 typedef struct {
@@ -52,8 +49,14 @@ void mrf_fit_view_blocks(mrf_noise_fit *fit);
 /* Measures the spectrum, leaving the deviations as they are, so it need not have unit variance. */
 void mrf_fit_spectrum(mrf_noise_fit *fit);
 
-/* Takes what texture is left out of the measured spectrum, and decides `is_white`. */
+/* Makes the measured spectrum exactly level if texture can explain the rest, and says whether it did. */
+bool mrf_fit_try_white(mrf_noise_fit *fit);
+
+/* Takes what texture is left out of a measured spectrum that is not white. */
 void mrf_fit_discount_texture(mrf_noise_fit *fit);
+
+/* The mean logarithm of the rise of brightness in the middle bands: 0 for noise alone. */
+float mrf_fit_middle_rise(const mrf_noise_fit *fit);
 
 /* Measures the deviations against brightness, and decides `is_uniform` and the clipping. */
 void mrf_fit_curves(mrf_noise_fit *fit, mrf_limits piles);

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define ROUNDS 2
+
 float mrf_band_mean(const float bands[MRF_NOISE_BANDS]) {
     float sum = bands[0];
     for (int band = 0; band < MRF_NOISE_BANDS; band++)
@@ -61,21 +63,14 @@ static void run_fit(mrf_noise_fit *fit, mrf_limits piles) {
         for (int level = 0; level < MRF_FIT_LEVELS; level++)
             fit->deviations[c][level] = 1;
     mrf_fit_view_blocks(fit);
-    for (int round = 0; round < 2; round++) {
+    for (int round = 0; round < ROUNDS; round++) {
         mrf_fit_curves(fit, piles);
         update_sigma(fit);
         mrf_fit_view_blocks(fit);
         mrf_fit_spectrum(fit);
-#ifdef TUNING
-        extern float tune_raw[2][3][6];
-        for (int i = 0; i < 18; i++)
-            tune_raw[0][i / 6][i % 6] = fit->result.noise.spectrum[i / 6][i % 6] * powf(fit->result.sigma, 2),
-                                   tune_raw[1][i / 6][i % 6] = fit->rise[i / 6][i % 6];
-#endif
-#ifdef TUNING
-        tune_raw[1][0][0] = fit->evenness * 10;
-#endif
-        mrf_fit_discount_texture(fit);
+        fit->result.is_white = mrf_fit_try_white(fit);
+        if (!fit->result.is_white)
+            mrf_fit_discount_texture(fit);
         normalise(fit);
     }
     for (int c = 0; c < fit->set.channels; c++)
