@@ -20,7 +20,7 @@ void mrf_marginal_add_responses(mrf_marginal *marginal, const mrf_expert *expert
     double squares = 0;
     for (int i = 0; i < expert->width * expert->height; i++)
         squares += (double)expert->taps[i] * expert->taps[i];
-    add_responses(marginal, expert, squares > 0 ? 1 / sqrt(squares) : 0, region);
+    add_responses(marginal, expert, squares > 0 ? sqrt(2 / squares) : 0, region);
 }
 
 void mrf_marginal_add_differences(mrf_marginal *marginal, mrf_region region) {

@@ -22,7 +22,8 @@ typedef struct {
     int width, height, stride;
 } mrf_region;
 
-/* Counts the responses of the cliques inside a region to a filter, which is scaled to unit length. */
+/* Counts the responses of the cliques inside a region to a filter, which is scaled to the length of a first
+ * difference. Differences of whole numbers then fall in the middle of bins, and make no comb. */
 void mrf_marginal_add_responses(mrf_marginal *marginal, const mrf_expert *expert, mrf_region region);
 
 /* Counts the horizontal and vertical first differences. */

@@ -46,12 +46,16 @@ mrf_pixel_estimate mrf_estimate_pixel(const mrf_field *field, const mrf_chain *c
 
 double mrf_disagreement(const mrf_field *field, const mrf_chain *chains, int chain_count) {
     const size_t pixels = (size_t)field->width * (size_t)field->height;
+    size_t free_pixels = 0;
+    for (size_t pixel = 0; pixel < pixels; pixel++)
+        free_pixels += field->precision[pixel] < INFINITY;
     /* Some thousands of pixels tell as much as all do. */
-    const size_t stride = pixels / 16384 * 2 + 1;
+    const size_t stride = free_pixels / 16384 * 2 + 1;
     double error = 0, variance = 0;
-    for (size_t pixel = 0, free_pixels = 0; pixel < pixels; pixel++) {
-        if (isinf(field->precision[pixel]) || (free_pixels++ > 1024 && free_pixels % stride != 0))
+    for (size_t pixel = 0, passed = 0; pixel < pixels; pixel++) {
+        if (isinf(field->precision[pixel]) || ++passed < stride)
             continue;
+        passed = 0;
         const mrf_pixel_estimate estimate = mrf_estimate_pixel(field, chains, chain_count, pixel);
         error += field->precision[pixel] > 0 ? estimate.error : estimate.error / 3;
         variance += estimate.variance;
