@@ -6,7 +6,6 @@
 
 /* How far bands of white noise may differ. Chance adds more in a small picture. */
 #define TOLERANCE 0.2F
-#define UNIFORM_TOLERANCE 0.3F
 #define SENSOR_TOLERANCE 0.04F
 
 /* The texture that a band may hold, for each unit of it in a coarser one. */
@@ -48,10 +47,12 @@ static float white_level_in_grey(const mrf_noise_fit *fit, float chance) {
     const float *bands = fit->result.noise.spectrum[0];
     const bool is_uniform = fit->result.is_uniform;
     const float fine = (bands[4] + bands[5]) / 2, coarse = fmaxf(bands[1] - bands[3], 0);
-    const float tolerance = chance + (is_uniform ? UNIFORM_TOLERANCE : SENSOR_TOLERANCE);
-    const float texture = coarse * (is_uniform ? UNIFORM_TEXTURE : SENSOR_TEXTURE);
+    const float textured =
+        mrf_clamp(logf(fit->rise[0][1] * fit->rise[0][2]) / (2 * TEXTURED_RISE) - 0.3F, 0, 1);
+    const float tolerance = chance + (is_uniform ? TOLERANCE * (0.75F + 0.75F * textured) : SENSOR_TOLERANCE);
+    const float texture = coarse * (is_uniform ? UNIFORM_TEXTURE * textured : SENSOR_TEXTURE);
     const bool is_white = bands[3] < bands[5] * (1 + tolerance) + texture &&
-                          is_near(bands[4], bands[5], tolerance + UNIFORM_TOLERANCE) &&
+                          is_near(bands[4], bands[5], tolerance + 1.5F * TOLERANCE) &&
                           bands[5] < bands[3] * (1 + TOLERANCE + chance);
     return is_white ? fine - fminf(USUAL_TEXTURE * coarse, fine / 2) : 0;
 }

@@ -5,22 +5,16 @@
 
 #define NEGLIGIBLE_SIGMA 1e-3F
 #define EDGE_MAP_SIGMA 1.0F /* stands in when there is no noise for edges to stand out from */
-#define LEAST_CHROMA_STRENGTH 0.02F
 
-/* Scales the deviations, and the colour axes of the spectrum, which then has unit variance again. */
+/* A chroma strength under 1 is the writer's work: no model has learned noise that has no colour at all. */
 static mrf_noise noise_to_remove(const mrf_part *part, const mrf_restore_options *options) {
     mrf_noise noise = part->measurement.noise;
-    const float chroma = fmaxf(options->chroma_strength, LEAST_CHROMA_STRENGTH);
-    float variance = 1;
-    if (noise.channels == 3 && chroma != 1) {
-        const float luma_share = mrf_band_mean(noise.spectrum[0]) / 3;
-        variance = luma_share + chroma * chroma * fmaxf(1 - luma_share, 0);
-    }
+    const float chroma = fmaxf(options->chroma_strength, 1);
     for (int c = 0; c < noise.channels; c++) {
         for (int knot = 0; knot < MRF_NOISE_KNOTS; knot++)
-            noise.deviation[c][knot] *= options->strength * sqrtf(variance);
-        for (int band = 0; band < MRF_NOISE_BANDS; band++)
-            noise.spectrum[c][band] *= (c ? chroma * chroma : 1) / variance;
+            noise.deviation[c][knot] *= options->strength;
+        for (int band = 0; c > 0 && band < MRF_NOISE_BANDS; band++)
+            noise.spectrum[c][band] *= chroma * chroma;
     }
     return noise;
 }
@@ -61,7 +55,7 @@ static bool restore_part(const mrf_part *part, bool inpaints, const mrf_restore_
         const mrf_view *view = &restoration->views[kind];
         if ((part->states || keeps_known) && !mrf_view_start_unchanged(view, part, context, error))
             return false;
-        mrf_writer_open(&writers[kind], view, part, keeps_known);
+        mrf_writer_open(&writers[kind], view, part, keeps_known, options->chroma_strength);
     }
     const bool only_maps_edges = keeps_known && !inpaints;
     if (!part->has_known_pixels || (only_maps_edges && !options->wants[MRF_VIEW_WEIGHTS]))

@@ -9,12 +9,15 @@ typedef struct {
     mrf_planes planes;
     int copies;
     const uint8_t *states;
-    bool writes[3];       /* by mrf_pixel_state */
-    mrf_source minuend;   /* for the residual; else it has no `read` */
+    bool writes[3]; /* by mrf_pixel_state */
+    mrf_source observed;
+    bool is_residual;
+    float chroma_kept;    /* the share of the removed colour that is put back */
     const mrf_sink *next; /* NULL, or another that gets the same pixels */
 } mrf_writer;
 
 /* With `keeps_known`, nothing is removed from the known pixels, and they stay exactly as they are. */
-void mrf_writer_open(mrf_writer *writer, const mrf_view *view, const mrf_part *part, bool keeps_known);
+void mrf_writer_open(mrf_writer *writer, const mrf_view *view, const mrf_part *part, bool keeps_known,
+                     float chroma_strength);
 
 #endif

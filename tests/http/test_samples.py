@@ -44,6 +44,13 @@ def test_values_that_are_no_measurement_stay_and_do_not_spread(daemon):
     assert np.isnan(denoised(daemon, tiff(np.full((20, 20), np.nan, np.float32)))).all()
 
 
+@pytest.mark.parametrize("kind", ["uint16", "int32", "float32"])
+@pytest.mark.parametrize("values", [1, 2, 3, 4, 5])
+def test_a_drawing_of_few_values_comes_back_unchanged(daemon, kind, values):
+    stripes = (1000 * (np.indices((40, 40))[1] // 8 % values) + 7).astype(kind)
+    assert (denoised(daemon, tiff(stripes)) == stripes).all()
+
+
 def test_alpha_is_exact_and_hidden_colour_has_no_effect(daemon):
     alpha = np.random.default_rng(0).integers(1, 256, CLEAN.shape)
     alpha[30:60, 20:70] = 0

@@ -62,7 +62,8 @@ def test_chroma_strength_acts_on_colour(daemon, model):
 
     (luma_0, chroma_0), (_, chroma_half), (luma_1, chroma_1) = map(removed, (0, 0.5, 1))
     assert chroma_0 < 0.05 * chroma_1 and chroma_0 < chroma_half < 0.9 * chroma_1
-    assert luma_0 == pytest.approx(luma_1, rel=0.1)
+    assert luma_0 == pytest.approx(luma_1, rel=0.01)
+    assert removed(2)[1] > chroma_1
 
 
 @pytest.mark.parametrize(
