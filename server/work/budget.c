@@ -34,6 +34,10 @@ void answer_claim(ticket *work) {
     if (work->wanted_bytes && claim_fits(work)) {
         work->claimed_bytes = work->wanted_bytes;
         work->pool->claimed_bytes += work->wanted_bytes;
+        /* Those behind it keep their patience while the line moves. */
+        ticket *behind = work;
+        while (work->tier != WORK_SHORT && (behind = TAILQ_NEXT(behind, order)))
+            behind->wanted_since = clock_seconds();
     }
     work->wanted_bytes = 0;
 }

@@ -9,6 +9,9 @@
 /* Against a busy short flow, a background flow gets 1/17 of the time. */
 static const double charge_rates[WORK_TIERS] = {1, 4, 16};
 static const double most_short_seconds = 0.2, most_large_seconds = 10;
+/* Work may overrun its estimate this many times. Otherwise, on a slow machine, every request in a backlog
+ * would be paused half done for the next. */
+static const double estimate_slack = 5;
 /* The most that a flow can save up by being idle. */
 static const double credit = 1;
 static const double turn_seconds = 0.05;
@@ -94,7 +97,7 @@ void charge(ticket *work, seat *used) {
     pool->highest_charge = fmax(pool->highest_charge, total);
 
     work->used_seconds += seconds;
-    demote(work, tier_for(work->used_seconds));
+    demote(work, tier_for(work->used_seconds / (work->has_estimate ? estimate_slack : 1)));
     work_item *item = work->item;
     if (item->max_seconds > 0 && work->used_seconds > item->max_seconds && !item->is_cancelled) {
         item->ran_too_long = true;
@@ -138,6 +141,7 @@ void work_expect_seconds(work_item *item, double seconds) {
     ticket *work = item->ticket;
     pthread_mutex_lock(&work->pool->lock);
     demote(work, tier_for(seconds));
+    work->has_estimate = true;
     if (work->tier != WORK_SHORT)
         pause_driver(work, TICKET_WAITING);
     pthread_mutex_unlock(&work->pool->lock);

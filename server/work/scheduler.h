@@ -67,6 +67,7 @@ typedef struct ticket {
     runner guest; /* the driver, when the work came by pool_enter */
     open_loop *loop;
     double used_seconds, turn_began;
+    bool has_estimate;
     size_t claimed_bytes, wanted_bytes;
     double wanted_since;
 } ticket;
