@@ -31,12 +31,13 @@ def run_mrfd(
     *arguments: object, env: Mapping[str, str] | None = None, **options: Any
 ) -> "subprocess.CompletedProcess[str]":
     """Runs a command to its end. A crash or a sanitizer's report fails the test; an exit status does not."""
+    options.setdefault("timeout", PATIENCE_SECONDS)
     done: subprocess.CompletedProcess[str] = subprocess.run(
         [str(PROGRAM), *map(str, arguments)],
         capture_output=True,
         errors="replace",
         env=clean_environment(env),
-        **{"timeout": PATIENCE_SECONDS, **options},
+        **options,
     )
     assert done.returncode >= 0 and not any(mark in done.stderr for mark in SANITIZER_MARKS), done.stderr
     return done

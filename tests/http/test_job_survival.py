@@ -1,8 +1,10 @@
 """Acknowledged jobs outlive kills, pauses and restarts of the database."""
 
 import http.client
+import math
 import random
 import signal
+import statistics
 import threading
 import time
 
@@ -10,6 +12,13 @@ import pytest
 
 from tests.daemon import wait_until
 from tests.http.jobs import QUICK, look, noisy_png, result, submit
+
+
+def slow_enough(daemon, image):
+    """Parameters with which a job outlasts some dozens of plain requests, on any build and machine."""
+    wanted = 50 * statistics.median(daemon.get("/metrics").seconds for _ in range(9))
+    taken = daemon.post("/v1/denoise", image, **QUICK, steps=5).checked().stage_seconds("solve")
+    return {**QUICK, "steps": min(200, math.ceil(5 * wanted / taken))}
 
 
 def submit_until_acknowledged(daemon, image, key, options):
@@ -29,7 +38,8 @@ def submit_until_acknowledged(daemon, image, key, options):
 @pytest.mark.parametrize("kills", [3, pytest.param(20, marks=pytest.mark.slow)])
 def test_no_job_is_lost_or_changed_by_kills(start_daemon, kills):
     daemon = start_daemon(lease_seconds=3600)
-    options, images = {**QUICK, "steps": 60}, [noisy_png(seed, 96) for seed in range(10)]
+    images = [noisy_png(seed, 96) for seed in range(10)]
+    options = slow_enough(daemon, images[0])
     calm = [daemon.post("/v1/denoise", image, **options).checked() for image in images]
     batch_seconds = sum(reply.seconds for reply in calm)
     chance, jobs, unfinished = random.Random(kills), [], 0
@@ -59,7 +69,8 @@ def test_each_job_gets_one_result_through_a_kill_a_pause_and_a_database_crash(st
     killed, paused, steady = daemons = [
         start_daemon(database=url, workers=1, lease_seconds=1) for _ in range(3)
     ]
-    options, images = {**QUICK, "steps": 200}, [noisy_png(seed, 96) for seed in range(3)]
+    images = [noisy_png(seed, 96) for seed in range(3)]
+    options = slow_enough(steady, images[0])
     calm = [steady.post("/v1/denoise", image, **options).checked().body for image in images]
     jobs = []
 
