@@ -67,6 +67,7 @@ static void run_forward(const mrf_packed_cascade *packed, const mrf_example *exa
     for (int row = 0; row < example->side / MRF_GUIDE_BLOCK; row++)
         mrf_transfer_kernels_for(packed->isa)->observe(&source, row, &kept->observed, kept->line);
     for (int i = 0; i < packed->cascade->shape.stage_count; i++) {
+        mrf_example_give_way(example);
         const mrf_stage_job job = job_of(packed, kept, i);
         mrf_stage_gains(job.stage, packed->cascade->weights, kept->condition, kept->gain_values[i]);
         mrf_stage_run(&job, mrf_whole_tile(job.to, job.stage->stride), &kept->rows[i]);
@@ -234,6 +235,7 @@ double mrf_cascade_gradient(const mrf_packed_cascade *packed, const mrf_example 
     run_forward(packed, example, &kept);
     const double loss = compare(packed, example, &kept);
     for (int i = packed->cascade->shape.stage_count - 1; i >= 0; i--) {
+        mrf_example_give_way(example);
         const mrf_stage *stage = &packed->cascade->stages[i];
         const mrf_tensor response = stage->tensors[MRF_RESPONSE];
         const int side = example->side / stage->stride;

@@ -101,8 +101,10 @@ static void draw_sample(const gsm_learner *learner, const mrf_example *example, 
     mrf_chain chain = {.state = work->sample};
     mrf_block_sampler sampler = {learner->plan, &field, &chain, 1, mrf_random_bits(&random), 0};
     sampler.number = mrf_random_below(&random, 1000);
-    for (int sweep = 0; sweep < learner->recipe.sweeps; sweep++)
+    for (int sweep = 0; sweep < learner->recipe.sweeps; sweep++) {
+        mrf_example_give_way(example);
         mrf_block_sweep_here(&sampler, learner->recipe.isa, work->sweep_scratch);
+    }
 }
 
 /* Carries a gradient in a filter's taps back through the centring and the normalisation. */

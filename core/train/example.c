@@ -145,7 +145,7 @@ mrf_example mrf_example_draw(const mrf_example_recipe *recipe, const mrf_trainin
     }
     return (mrf_example){side,        channels,    parts.clean,
                          parts.noisy, parts.noise, overall_deviation(parts.noise, parts.clean, side),
-                         random};
+                         random,      NULL};
 }
 
 static void read_brightness(const mrf_source *source, int x, int y, int count, float *pixels) {

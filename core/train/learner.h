@@ -13,9 +13,17 @@ typedef struct {
     int side, channels;
     const float *clean, *noisy;
     const mrf_noise *noise;
-    float sigma;       /* the noise's overall standard deviation */
-    mrf_random random; /* for a learner that samples */
+    float sigma;                /* the noise's overall standard deviation */
+    mrf_random random;          /* for a learner that samples */
+    const mrf_context *context; /* may be NULL */
 } mrf_example;
+
+/* A gradient outlasts a small request many times over, so a learner calls this between its sweeps or
+ * stages: asking whether to go on is where work is paused for more urgent work. */
+static inline void mrf_example_give_way(const mrf_example *example) {
+    if (example->context && example->context->is_cancelled)
+        example->context->is_cancelled(example->context->owner);
+}
 
 /* A row-major matrix among the parameters. The optimiser preconditions these (SOAP), and gives every
  * other parameter Adam's step. Either way a step moves a parameter by about the learning rate. */

@@ -22,13 +22,20 @@ void mrf_trainer_free(mrf_trainer *trainer) {
     *trainer = (mrf_trainer){0};
 }
 
+typedef struct {
+    const mrf_trainer *trainer;
+    const mrf_context *context;
+} batch_job;
+
 static void learn_example(void *argument, size_t index, void *scratch) {
-    const mrf_trainer *trainer = argument;
+    const batch_job *job = argument;
+    const mrf_trainer *trainer = job->trainer;
     const mrf_learner *learner = trainer->learner;
     mrf_random random = mrf_random_stream(trainer->seed, (uint64_t)trainer->step * trainer->batch + index);
     const mrf_training_picture *picture =
         &trainer->pictures[mrf_random_bits(&random) % trainer->picture_count];
-    const mrf_example example = mrf_example_draw(&trainer->examples, picture, random, scratch);
+    mrf_example example = mrf_example_draw(&trainer->examples, picture, random, scratch);
+    example.context = job->context;
     trainer->losses[index] =
         learner->gradient(learner, &example, trainer->gradients + index * learner->parameter_count,
                           (char *)scratch + mrf_example_bytes(example.side, example.channels));
@@ -40,8 +47,8 @@ bool mrf_trainer_step(mrf_trainer *trainer, float rate, const mrf_context *conte
     const size_t scratch_bytes =
         mrf_example_bytes(trainer->examples.side, learner->channels) + learner->scratch_bytes;
     learner->prepare(learner);
-    if (!mrf_parallel(context, (mrf_loop){(size_t)trainer->batch, scratch_bytes, learn_example, trainer},
-                      error))
+    batch_job job = {trainer, context};
+    if (!mrf_parallel(context, (mrf_loop){(size_t)trainer->batch, scratch_bytes, learn_example, &job}, error))
         return false;
 
     const int count = (int)learner->parameter_count;

@@ -55,17 +55,20 @@ static float *iterate(const unrolling *work, int sweeps) {
     return work->tape + (size_t)mrf_max(sweeps, 0) * work->solver.plane_floats;
 }
 
-static void run_forward(unrolling *work, const float *noisy) {
+static void run_forward(unrolling *work, const mrf_example *example) {
     const mrf_unrolling *plan = work->plan;
     mrf_relaxation *solver = &work->solver;
     mrf_relaxation_clear(solver);
     mrf_relaxation_tune(solver, plan->tuning, false);
     for (size_t y = 0; y < (size_t)plan->side; y++)
-        memcpy(work->observed + y * solver->stride, noisy + y * plan->side, plan->side * sizeof(float));
+        memcpy(work->observed + y * solver->stride, example->noisy + y * plan->side,
+               plan->side * sizeof(float));
     mrf_relaxation_start(solver, work->observed, plan->tuning.blur, iterate(work, 0));
-    for (int k = 0; k < sweep_count(plan); k++)
+    for (int k = 0; k < sweep_count(plan); k++) {
+        mrf_example_give_way(example);
         mrf_relaxation_sweep(solver, k % plan->tuning.iterations, work->observed, iterate(work, k - 1),
                              iterate(work, k), iterate(work, k + 1));
+    }
 }
 
 /* The loss is log(1 + e/e₀) for the mean squared error e inside a margin, with e₀ about half of what is usual
@@ -126,10 +129,11 @@ static void retrace_row(unrolling *work, const float *x, int y, bool set_weights
                                                          work->tap_sums});
 }
 
-static void run_backward(unrolling *work) {
+static void run_backward(unrolling *work, const mrf_example *example) {
     const mrf_relaxation *solver = &work->solver;
     const int iterations = work->plan->tuning.iterations;
     for (int k = sweep_count(work->plan) - 1; k >= 0; k--) {
+        mrf_example_give_way(example);
         const int iteration = k % iterations;
         for (int y = 0; iteration == iterations - 1 && y < solver->height; y++)
             mrf_relaxation_weigh(solver, iterate(work, k - iteration), y);
@@ -186,9 +190,9 @@ double mrf_unroll(const mrf_unrolling *plan, const mrf_example *example, mrf_pri
     mrf_arena arena = {.base = scratch};
     lay_out(&work, plan, &arena);
     memset(scratch, 0, arena.used);
-    run_forward(&work, example->noisy);
+    run_forward(&work, example);
     const double loss = start_backward(&work, example->clean);
-    run_backward(&work);
+    run_backward(&work, example);
     gradient->blur = blur_gradient(&work);
     for (int i = 0; i < plan->bank->prior->expert_count; i++)
         collect_expert(&work, i, gradient);
