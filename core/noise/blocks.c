@@ -15,7 +15,7 @@ enum { BLOCK = MRF_NOISE_BLOCK, SIDE = MRF_PATCH_SIDE, BATCH_PATCHES = MRF_BATCH
 #define LEAST_QUIET_SHARE 0.04    /* of the natural patches; fewer are the fringe of a border */
 /* Fewer natural patches than these, for each flat and each drawn one, are the busiest bits of a drawing. */
 #define NATURAL_FOR_EACH_FLAT 0.02
-#define NATURAL_FOR_EACH_DRAWN 0.35
+#define NATURAL_FOR_EACH_DRAWN 0.12
 
 typedef struct {
     const mrf_noisy_page *pages;
@@ -25,7 +25,7 @@ typedef struct {
     int patch_width, patch_height; /* under 16 in a small picture, whose blocks then overlap */
     int step, columns, rows;
     size_t patch_count;
-    int bands[MRF_BLOCK_AREA];
+    uint8_t by_band[MRF_BLOCK_AREA];
     const mrf_block_kernels *kernels;
     mrf_block *blocks;
     uint8_t *kinds;
@@ -96,7 +96,8 @@ static void describe_patches(void *argument, size_t task, void *scratch) {
             grid->kinds[index] = is_whole ? mrf_patch_kind_of(&pixels) : MRF_PATCH_MISSING;
             spread_blocks(grid, &pixels, (int)(index - first) * MRF_PATCH_BLOCKS, batch);
         }
-        grid->kernels->describe(batch, grid->channels, grid->bands, &grid->blocks[first * MRF_PATCH_BLOCKS]);
+        grid->kernels->describe(batch, grid->channels, grid->by_band,
+                                &grid->blocks[first * MRF_PATCH_BLOCKS]);
     }
 }
 
@@ -115,8 +116,10 @@ static void lay_out(lattice *grid) {
     grid->columns = (grid->width - grid->patch_width) / grid->step + 1;
     grid->rows = (grid->height - grid->patch_height) / grid->step + 1;
     grid->patch_count = (size_t)fmin((double)grid->columns * grid->rows * grid->page_count, MOST_PATCHES);
-    for (int i = 0; i < MRF_BLOCK_AREA; i++)
-        grid->bands[i] = mrf_noise_band(i % BLOCK, i / BLOCK);
+    for (int band = 0, listed = 0; band < MRF_NOISE_BANDS; band++)
+        for (int i = 0; i < MRF_BLOCK_AREA; i++)
+            if (mrf_noise_band(i % BLOCK, i / BLOCK) == band)
+                grid->by_band[listed++] = (uint8_t)i;
 }
 
 /* Moves the blocks of the telling patches to the front, and counts them. */

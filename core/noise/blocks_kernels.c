@@ -35,16 +35,19 @@ static void transform_blocks(float *samples) {
         transform_line(samples + column * MRF_BATCH_BLOCKS, MRF_NOISE_BLOCK * MRF_BATCH_BLOCKS);
 }
 
-static void multiply_pair(const float *first, const float *second, const int *bands, int pair,
+static void multiply_pair(const float *first, const float *second, const uint8_t *by_band, int pair,
                           mrf_block *blocks) {
-    mrf_vector sums[MRF_BAND_ROOM] = {0};
-    for (int i = 1; i < MRF_BLOCK_AREA; i++)
-        sums[bands[i]] += mrf_load(first + i * MRF_BATCH_BLOCKS) * mrf_load(second + i * MRF_BATCH_BLOCKS);
-    for (int band = 0; band < MRF_NOISE_BANDS; band++)
-        sums[band] *= 1 / mrf_band_sizes[band];
+    float means[MRF_NOISE_BANDS][MRF_LANES];
+    for (int band = 0; band < MRF_NOISE_BANDS; band++) {
+        mrf_vector sum = {0};
+        for (int left = (int)mrf_band_sizes[band]; left > 0; left--, by_band++)
+            sum += mrf_load(first + *by_band * MRF_BATCH_BLOCKS) *
+                   mrf_load(second + *by_band * MRF_BATCH_BLOCKS);
+        mrf_store(means[band], sum * (1 / mrf_band_sizes[band]));
+    }
     for (int lane = 0; lane < MRF_LANES; lane++)
         for (int band = 0; band < MRF_BAND_ROOM; band++)
-            blocks[lane].products[pair][band] = sums[band][lane];
+            blocks[lane].products[pair][band] = band < MRF_NOISE_BANDS ? means[band][lane] : 0;
 }
 
 /* Lines are `between` samples apart, and their pixels `along`. */
@@ -68,7 +71,7 @@ MRF_INLINE mrf_vector quietest_share(const mrf_block_batch *batch, int channels,
     return MRF_NOISE_BLOCK * least / sum;
 }
 
-static void describe(mrf_block_batch *batch, int channels, const int *bands, mrf_block *blocks) {
+static void describe(mrf_block_batch *batch, int channels, const uint8_t *by_band, mrf_block *blocks) {
     static const int pairs[MRF_CHANNEL_PAIRS][2] = {{0, 0}, {1, 1}, {2, 2}, {0, 1}, {0, 2}, {1, 2}};
     for (int first = 0; first < MRF_BATCH_BLOCKS; first += MRF_LANES) {
         const mrf_vector in_rows = quietest_share(batch, channels, first, MRF_NOISE_BLOCK, 1);
@@ -84,7 +87,7 @@ static void describe(mrf_block_batch *batch, int channels, const int *bands, mrf
         }
         for (int pair = 0; pair < (channels == 1 ? 1 : MRF_CHANNEL_PAIRS); pair++)
             multiply_pair(&batch->samples[pairs[pair][0]][0][first],
-                          &batch->samples[pairs[pair][1]][0][first], bands, pair, blocks + first);
+                          &batch->samples[pairs[pair][1]][0][first], by_band, pair, blocks + first);
     }
 }
 

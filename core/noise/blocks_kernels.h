@@ -12,8 +12,8 @@ typedef struct {
 } mrf_block_batch;
 
 typedef struct {
-    /* Overwrites the batch. `bands` has mrf_noise_band of each coefficient. */
-    void (*describe)(mrf_block_batch *batch, int channels, const int *bands, mrf_block *blocks);
+    /* Overwrites the batch. `by_band` lists the coefficients but the mean, band after band. */
+    void (*describe)(mrf_block_batch *batch, int channels, const uint8_t *by_band, mrf_block *blocks);
 } mrf_block_kernels;
 
 MRF_DECLARE_KERNELS(mrf_block_kernels)

@@ -17,6 +17,7 @@
 #define LEAST_STEP 0.03F
 
 #define PHOTON_GROWTH 1.25F
+#define NEAREST_CLIPPED 0.2F
 #define DEEP_SHADOWS 16
 #define MOST_GROWTH 1.2F
 #define MOST_IMBALANCE 1.5F
@@ -126,7 +127,17 @@ static bool dies_toward_black(const mrf_noise_fit *fit) {
         at_limit += deviation;
         above += fit->deviations[c][mrf_fit_level(limit + 3 * deviation + 16)];
     }
-    return isfinite(limit) && above > PHOTON_GROWTH * at_limit;
+    return above > PHOTON_GROWTH * at_limit;
+}
+
+/* Clipped noise keeps a block's mean 0.4 deviations above the limit, even on black. Photons do not. */
+static bool reaches_black(const mrf_noise_fit *fit) {
+    const float limit = fit->result.noise.clip_low;
+    const float nearest = limit + NEAREST_CLIPPED * fit->deviations[0][mrf_fit_level(limit)];
+    size_t count = 0;
+    for (size_t i = 0; i < fit->set.count; i++)
+        count += fit->set.blocks[i].mean[0] < nearest;
+    return count > fit->set.count / 25;
 }
 
 /* Demosaicing and colour correction mix the channels' noise, so none stands far from the others. */
@@ -182,7 +193,7 @@ void mrf_fit_curves(mrf_noise_fit *fit, mrf_limits piles) {
     noise->clip_low = piles.low;
     noise->clip_high = piles.high;
     fit_deviations(fit, bins);
-    if (dies_toward_black(fit)) {
+    if (isfinite(piles.low) && (dies_toward_black(fit) || reaches_black(fit))) {
         noise->clip_low = -INFINITY;
         fit_deviations(fit, bins);
     }

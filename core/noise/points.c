@@ -14,6 +14,7 @@
 #define BLOCK_SCATTER 0.06F /* the variance of one block's value */
 #define UNSHARED_SCATTER 0.13F
 #define LEAST_ERROR 0.05F
+#define BLACK_ERROR 0.7F /* black may have no photon at all */
 #define TEXTURE_BIAS 0.2F
 #define TEXTURE_ERROR 0.5F
 #define UNSHARED_TEXTURE 0.15F
@@ -136,10 +137,12 @@ static float usual_coarseness(const mrf_bin bins[MRF_BINS]) {
 /* No noise changes faster with brightness than shot noise, and a tone curve evens that out. What stands
  * higher than its neighbours allow is texture, unless it looks like nothing but noise. Near black and white a
  * tone curve squeezes the noise, so points there allow more. */
-static void limit_slopes(mrf_log_curve *seen, bool is_developed) {
+static void limit_slopes(mrf_log_curve *seen, float black, bool is_developed) {
     const float rising = is_developed ? DEVELOPED_RISING : SENSOR_RISING, falling = FALLING;
     const mrf_log_curve before = *seen;
-    for (int other = 1; other < MRF_BINS; other++) { /* the darkest bin may have no photon at all */
+    for (int other = 0; other < MRF_BINS; other++) {
+        if (before.levels[other] < black + 1)
+            continue;
         const float from_end = fminf(before.levels[other], 255 - before.levels[other]);
         const float squeezed = is_developed ? 1.5F * fmaxf(logf(SQUEEZED_LEVELS / (from_end + 1)), 0) : 0;
         const float base = before.values[other] + ALLOWANCE * before.errors[other] + squeezed;
@@ -184,14 +187,15 @@ mrf_log_curve mrf_points_of(const mrf_noise_fit *fit, const mrf_bin bins[MRF_BIN
         for (int i = 0; i < 6; i++)
             kept = mrf_variance_kept(&fit->result.noise, level, sqrtf(variance / kept));
         const float texture = fmaxf(log_coarseness(at) - usual, 0) * (is_independent ? UNSHARED_TEXTURE : 1);
-        const float doubt = LEAST_ERROR + TEXTURE_ERROR * texture + CLIPPING_ERROR * (1 - kept) / kept;
+        const float doubt = (level < 1 || (level < black + 1 && variance < 1) ? BLACK_ERROR : LEAST_ERROR) +
+                            TEXTURE_ERROR * texture + CLIPPING_ERROR * (1 - kept) / kept;
         const float chance = (is_independent ? UNSHARED_SCATTER : BLOCK_SCATTER) / at->count;
         seen.levels[bin] = level;
-        seen.places[bin] = logf(fmaxf(level - black, 0) + 2);
+        seen.places[bin] = logf(fmaxf(level - black, 0) + (fit->set.channels == 1 ? 0.7F : 2));
         seen.values[bin] = logf(variance / kept) - TEXTURE_BIAS * texture;
         seen.errors[bin] = variance > LEAST_VARIANCE ? sqrtf(chance + doubt * doubt) : INFINITY;
     }
-    limit_slopes(&seen, fit->set.channels == 3 && !fit->result.is_white);
+    limit_slopes(&seen, black, fit->set.channels == 3 && !fit->result.is_white);
     if (fit->set.channels == 1)
         limit_bends(&seen);
     return seen;

@@ -8,8 +8,9 @@
 #define NOISE_RISE 0.1F      /* in the logarithm: real noise varies a little over a picture */
 #define LUMA_MARGIN 1.25F    /* cameras smooth their noise most where the scene is flat */
 #define CHROMA_SCENE 0.02F   /* a scene's power on a colour axis, against that in brightness */
-#define ALWAYS_BELIEVED 3.5F /* a deviation that does little harm if it was texture */
-#define GREY_COLOUR 0.1F     /* stands in for the colour of noise in a grey picture */
+#define ALWAYS_BELIEVED 3.3F /* a deviation that does little harm if it was texture */
+#define DETECTOR_STEP 1.8F
+#define GREY_COLOUR 0.15F /* stands in for the colour of noise in a grey picture */
 
 /* The spectrum of weak texture. */
 static const float scene_bands[MRF_NOISE_BANDS] = {3, 1, 0.5F, 0.07F, 0.04F, 0.01F};
@@ -74,7 +75,7 @@ static void level_off(mrf_noise_fit *fit) {
 static void limit_level(mrf_noise_fit *fit, float colour) {
     float(*spectrum)[MRF_NOISE_BANDS] = fit->result.noise.spectrum;
     const int channels = fit->set.channels;
-    const float doubt = mrf_fit_middle_rise(fit) + 0.02F;
+    const float doubt = mrf_fit_middle_rise(fit) + 0.035F;
     const float believed = ALWAYS_BELIEVED + powf(colour, 0.7F) / (2 * doubt * doubt);
     float variance = 0;
     for (int axis = 0; axis < channels; axis++)
@@ -87,7 +88,27 @@ static void limit_level(mrf_noise_fit *fit, float colour) {
                 fmaxf(spectrum[axis][band] * (believed * believed) / (seen * seen), white_part);
 }
 
+/* A detector's noise grows with the light and is nearly level through the middle bands, as no scene is. It is
+ * far from Gaussian in the dark, so the flattest blocks fall short of it, and the curve is the better guide.
+ */
+static bool try_detector(mrf_noise_fit *fit) {
+    float *bands = fit->result.noise.spectrum[0];
+    if (fit->set.channels > 1 || fit->result.is_uniform || bands[2] > DETECTOR_STEP * bands[4])
+        return false;
+    const float step = steepest_step(bands + 2, 0.8F, DETECTOR_STEP);
+    bands[3] = fmaxf(bands[3], bands[4]);
+    bands[2] = fmaxf(bands[2], bands[3]);
+    bands[1] = mrf_clamp(bands[1], bands[2], bands[2] * step);
+    bands[0] = mrf_clamp(bands[0], bands[1], bands[1] * step);
+    const float factor = fmaxf(LUMA_MARGIN, 1 / mrf_band_mean(bands));
+    for (int band = 0; band < MRF_NOISE_BANDS; band++)
+        bands[band] *= factor;
+    return true;
+}
+
 void mrf_fit_discount_texture(mrf_noise_fit *fit) {
+    if (try_detector(fit))
+        return;
     float(*spectrum)[MRF_NOISE_BANDS] = fit->result.noise.spectrum;
     const float colour =
         fit->set.channels == 3 ? (spectrum[1][2] + spectrum[2][2]) / spectrum[0][2] : GREY_COLOUR;

@@ -19,10 +19,16 @@ MRF_INLINE float level_of(conversion run, size_t index) {
     return run.type != MRF_F32 || islessequal(fabsf(level), MRF_MAX_LEVEL) ? level : run.stand_in;
 }
 
-/* Levels lie far within the range of an int, where clipping is cheaper. */
+/* Adding 1.5 · 2²³ leaves the nearest integer in a float's last bits, and floats order as their bits do.
+ * With no conversion that could trap, the compiler is free to use vectors. */
 MRF_INLINE int32_t round_into(float sample, int32_t most) {
-    const int32_t whole = (int32_t)(isless(fabsf(sample), 1e9F) ? sample + 0.5F : 0);
-    return whole < 0 ? 0 : whole > most ? most : whole;
+    const int32_t zero = 0x4B400000;
+    const union {
+        float value;
+        int32_t bits;
+    } sum = {sample + 0x1.8p23F};
+    const int32_t bits = sum.bits < zero ? zero : sum.bits;
+    return (bits > zero + most ? zero + most : bits) - zero;
 }
 
 MRF_INLINE void convert_one(conversion run, size_t sample, size_t level) {
@@ -46,13 +52,23 @@ MRF_INLINE void convert_pixels(conversion run, size_t count, size_t stride, size
     }
 }
 
+/* The compiler's own loop over bytes would leave a short run to its scalar remainder. */
+MRF_INLINE void convert_contiguous(conversion run, size_t count) {
+    enum { CHUNK = 16 };
+    size_t done = 0;
+    for (; count < 4 * CHUNK && done + CHUNK <= count; done += CHUNK) {
+        _Pragma("GCC ivdep") for (size_t i = 0; i < CHUNK; i++) convert_one(run, done + i, done + i);
+    }
+    _Pragma("GCC ivdep") for (size_t i = done; i < count; i++) convert_one(run, i, i);
+}
+
 MRF_INLINE void convert_type(const mrf_planes *planes, size_t first, size_t count, conversion run,
                              mrf_sample_type type) {
     const size_t stride = (size_t)planes->image->channels, channels = (size_t)planes->channels;
     run.type = type;
     run.samples = (char *)planes->image->samples + first * (type == MRF_U8 ? 1 : type == MRF_U16 ? 2 : 4);
     if (stride == channels)
-        convert_pixels(run, count * channels, 1, 1);
+        convert_contiguous(run, count * channels);
     else if (channels == 1)
         convert_pixels(run, count, stride, 1);
     else

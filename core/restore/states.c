@@ -9,6 +9,7 @@
 
 #define FAR_OUTSIDE 4096.0F /* sixteen times the scale */
 #define RUN 1024
+#define CHUNK 64
 #define TASK_PIXELS 65536
 
 typedef struct {
@@ -24,6 +25,16 @@ static bool can_be_far_outside(const mrf_planes *planes) {
     return mrf_is_float(planes->image->type) || (range.high - range.low) * planes->scale.gain >= FAR_OUTSIDE;
 }
 
+/* In chunks that the compiler turns into vectors. It may overwrite the rest of the last chunk. */
+static bool has_far_outside(float *levels, int count) {
+    memset(levels + count, 0, sizeof(float) * (size_t)(mrf_round_up(count, CHUNK) - count));
+    int found = 0;
+    for (int first = 0; first < count; first += CHUNK)
+        for (int i = 0; i < CHUNK; i++)
+            found |= fabsf(levels[first + i]) >= FAR_OUTSIDE;
+    return found;
+}
+
 static void mark_run(search *job, int x, int y, int count) {
     const size_t first = (size_t)y * job->colour.width + x;
     uint8_t *states = job->states + first;
@@ -31,7 +42,8 @@ static void mark_run(search *job, int x, int y, int count) {
     memset(states, MRF_PIXEL_KNOWN, (size_t)count);
     if (job->colour.read) {
         job->colour.read(&job->colour, x, y, count, levels);
-        for (int i = 0; i < count * job->colour.channels; i++)
+        const int samples = count * job->colour.channels;
+        for (int i = has_far_outside(levels, samples) ? 0 : samples; i < samples; i++)
             if (fabsf(levels[i]) >= FAR_OUTSIDE)
                 states[i / job->colour.channels] = MRF_PIXEL_KEPT;
     }

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
-from scipy import fft, ndimage
+from scipy import fft, ndimage, signal
 
 from tests.bench.images import add_noise, psnr
 from tests.pictures import denoised, png, scene, tiff
@@ -62,6 +62,20 @@ def test_shot_noise_grows_with_brightness(daemon, black):
     expected = np.sqrt(4 * (np.array(found["brightness"][2:15]) - black))
     assert found["deviation"][0][2:15] == pytest.approx(expected, rel=0.12)
     assert not found["uniform"] and found["clipped_below"] is None
+
+
+@pytest.mark.parametrize("black", [0, 1])
+@pytest.mark.parametrize("smear", [0, 0.5])
+def test_a_scanning_microscope_with_an_empty_background(daemon, black, smear):
+    def scanned(values):
+        return signal.lfilter([1 - smear], [1, -smear], values)
+
+    fibres = np.exp(correlated(CLEAN.shape, 1.5))
+    light = 12 * fibres * np.clip(2 * correlated(CLEAN.shape, 20, 1), 0, 1) + 0.02
+    clean, noisy = scanned(light) + black, scanned(7 * np.random.default_rng(0).poisson(light / 7)) + black
+    found = measure(daemon, png(noisy))
+    assert not found["uniform"] and found["clipped_below"] is None
+    assert psnr(denoised(daemon, png(noisy)), clean) > psnr(noisy, clean) + 3
 
 
 @pytest.mark.parametrize("width", [0.5, 0.8])
