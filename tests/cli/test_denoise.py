@@ -73,7 +73,7 @@ def test_an_input_is_replaced_only_when_asked(mrfd, tmp_path):
 
 def test_a_folder_goes_on_past_a_bad_file(mrfd, tmp_path):
     (tmp_path / "shots/day 2").mkdir(parents=True)
-    files = {"a.png": NOISY[:200], "b.png": NOISY, "day 2/c.jpg": encode(CLEAN, "jpeg"), "notes.txt": b"hello"}
+    files = {"a.png": NOISY[:200], "b.png": NOISY, "day 2/c.jpg": encode(CLEAN, "jpeg"), "notes.txt": b"hi"}
     for name, content in files.items():
         (tmp_path / "shots" / name).write_bytes(content)
     done = mrfd("shots", "done")

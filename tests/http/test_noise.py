@@ -52,7 +52,8 @@ def test_clipping_is_found_where_there_is_some(daemon):
 
 def test_each_channel_has_its_own_level(daemon):
     noise = np.random.default_rng(0).standard_normal(COLOUR.shape) * [14, 6, 10]
-    assert np.array(measure(daemon, png(COLOUR + noise))["deviation"])[:, 8] == pytest.approx([14, 6, 10], rel=0.1)
+    deviations = np.array(measure(daemon, png(COLOUR + noise))["deviation"])
+    assert deviations[:, 8] == pytest.approx([14, 6, 10], rel=0.1)
 
 
 @pytest.mark.parametrize("black", [0, 500])
@@ -72,7 +73,8 @@ def test_a_scanning_microscope_with_an_empty_background(daemon, black, smear):
 
     fibres = np.exp(correlated(CLEAN.shape, 1.5))
     light = 12 * fibres * np.clip(2 * correlated(CLEAN.shape, 20, 1), 0, 1) + 0.02
-    clean, noisy = scanned(light) + black, scanned(7 * np.random.default_rng(0).poisson(light / 7)) + black
+    photons = np.random.default_rng(0).poisson(light / 7)
+    clean, noisy = scanned(light) + black, scanned(7.0 * photons) + black
     found = measure(daemon, png(noisy))
     assert not found["uniform"] and found["clipped_below"] is None
     assert psnr(denoised(daemon, png(noisy)), clean) > psnr(noisy, clean) + 3
@@ -113,8 +115,9 @@ def test_a_screenshot_is_left_alone(daemon, zoom):
     page = Image.new("RGB", (400, 300), "#f4f4f0")
     pen = ImageDraw.Draw(page)
     pen.rectangle((0, 0, 400, 30), "#204080")
+    text = "Sphinx of black quartz, judge my vow; 0123456789 #@%&WM"
     for line in range(28):
-        pen.text((3, 10 * line + 8), "Sphinx of black quartz, judge my vow; 0123456789 #@%&WM"[line % 5:] * 2, "#111")
+        pen.text((3, 10 * line + 8), text[line % 5:] * 2, "#111")
     shot = np.asarray(page.resize((int(400 * zoom), int(300 * zoom)), Image.BILINEAR))
     assert psnr(denoised(daemon, png(shot)), shot) > 45
 

@@ -91,7 +91,8 @@ def test_a_stack_does_not_flicker(daemon):
     for page in range(5):
         pages[page, :, 64:] = add_noise(CLEAN, 10, page)[:, 64:]
     pages[3, 2:8, 88:94] = 900
-    result = denoised(daemon, tiff(np.rint(16 * pages).astype(np.uint16), photometric="minisblack"), model="rd")
+    file = tiff(np.rint(16 * pages).astype(np.uint16), photometric="minisblack")
+    result = denoised(daemon, file, model="rd")
     assert np.ptp(result[:, :, :12], axis=0).max() <= 1
     assert rms(result[0] / 16 - CLEAN) < 4.5
 

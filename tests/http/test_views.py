@@ -57,7 +57,8 @@ def test_strength_scales_the_level(daemon):
 @pytest.mark.parametrize("model", ["quality", "fast", "rd"])
 def test_chroma_strength_acts_on_colour(daemon, model):
     def removed(strength):
-        residual = denoised(daemon, tiff(NOISY_COLOUR), output="residual", model=model, chroma_strength=strength)
+        file = tiff(NOISY_COLOUR)
+        residual = denoised(daemon, file, output="residual", model=model, chroma_strength=strength)
         return rms(residual.mean(axis=2)), rms(residual[..., 0] - residual[..., 2])
 
     (luma_0, chroma_0), (_, chroma_half), (luma_1, chroma_1) = map(removed, (0, 0.5, 1))
@@ -90,10 +91,8 @@ def test_a_refusal_names_what_would_work(daemon, parameters, words):
 def test_inpainting_keeps_known_pixels_and_never_reads_masked_ones(daemon):
     marked = np.random.default_rng(0).random(CLEAN.shape) < 0.3
     clean = CLEAN * 1e-4 + 3
-    results = [
-        decode(inpaint(daemon, tiff(np.where(marked, junk, clean)), png(255 * marked), model="rd").checked().body)
-        for junk in (np.float32(np.nan), np.float32(1e9))
-    ]
+    files = [tiff(np.where(marked, np.float32(junk), clean)) for junk in (np.nan, 1e9)]
+    results = [decode(inpaint(daemon, file, png(255 * marked), model="rd").checked().body) for file in files]
     assert (results[0] == results[1]).all() and (results[0][~marked] == clean[~marked]).all()
     assert rms((results[0] - clean)[marked]) < 5e-4
 
@@ -101,7 +100,8 @@ def test_inpainting_keeps_known_pixels_and_never_reads_masked_ones(daemon):
 def test_inpainting_removes_noise_only_when_asked(daemon):
     mask = np.zeros(CLEAN.shape)
     mask[30:32, 10:14] = 255
-    kept, cleaned = (inpaint(daemon, png(NOISY), png(mask), model="rd", **more) for more in ({}, {"sigma": "auto"}))
+    kept = inpaint(daemon, png(NOISY), png(mask), model="rd")
+    cleaned = inpaint(daemon, png(NOISY), png(mask), model="rd", sigma="auto")
     assert kept.headers["X-Sigma"] == "0" and (decode(kept.body)[mask == 0] == NOISY[mask == 0]).all()
     assert rms(decode(cleaned.body) - CLEAN) < 5
 
@@ -122,7 +122,8 @@ def test_a_mask_lies_over_the_picture_as_displayed(daemon, orientation):
     turned = [stored, stored[:, ::-1], stored[::-1, ::-1], stored[::-1]]
     shown = (turned + [stored.T, stored[::-1].T, stored[::-1, ::-1].T, stored[:, ::-1].T])[orientation - 1]
     for mask in (png(shown), png(stored, exif=exif)):
-        assert (decode(inpaint(daemon, png(damaged, exif=exif), mask, model="rd").checked().body) == 100).all()
+        reply = inpaint(daemon, png(damaged, exif=exif), mask, model="rd").checked()
+        assert (decode(reply.body) == 100).all()
 
 
 def test_a_wrong_mask_is_explained(daemon):
