@@ -1,5 +1,6 @@
 """Fails each allocation of a request in turn, most libraries' too. Under ASan this also finds leaks."""
 
+import contextlib
 import ctypes
 import http.client
 import itertools
@@ -41,28 +42,62 @@ def library(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("name", REQUESTS)
-def test_a_failed_allocation_gives_a_503_or_the_right_reply(start_daemon, library, tmp_path, name):
-    method, path, options = REQUESTS[name]
+@pytest.fixture
+def countdown(tmp_path):
     with open(tmp_path / "countdown", "w+b") as file:
         file.truncate(8)
-        countdown = ctypes.c_long.from_buffer(mmap.mmap(file.fileno(), 8))
-    checks = os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"
-    environment = {"LD_PRELOAD": str(library), "FAILING_MALLOC": file.name, "ASAN_OPTIONS": checks}
-    daemon = start_daemon(env=environment, workers=2)
-    right, refusals = daemon.request(method, path, **options), 0
-    assert right.status == (400 if name == "refusal" else 200)
+        return ctypes.c_long.from_buffer(mmap.mmap(file.fileno(), 8))
+
+
+@pytest.fixture
+def daemon(start_daemon, library, countdown, tmp_path):
+    environment = {
+        "LD_PRELOAD": str(library),
+        "FAILING_MALLOC": str(tmp_path / "countdown"),
+        "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+    }
+    return start_daemon(env=environment, workers=2)
+
+
+def replies_under_each_failure(countdown, send):
+    """Without memory even for a refusal the daemon hangs up, which gives no reply."""
     for turn in itertools.count(1):
         countdown.value = turn
-        try:
-            reply = daemon.request(method, path, **options)
-            if (reply.status, reply.body) != (right.status, right.body):
-                assert "memory" in detail(reply, 503), turn
-                refusals += 1
-        except (ConnectionError, http.client.HTTPException):
-            assert daemon.process.poll() is None, turn  # there was no memory even for a refusal
+        with contextlib.suppress(ConnectionResetError, BrokenPipeError, http.client.HTTPException):
+            yield send()
         if countdown.value > 0:
-            break
-    countdown.value = 0
-    assert refusals > 0 and daemon.request(method, path, **options).body == right.body
+            countdown.value = 0
+            return
+
+
+@pytest.mark.parametrize("name", REQUESTS)
+def test_a_failed_allocation_gives_a_503_or_the_right_reply(daemon, countdown, name):
+    method, path, options = REQUESTS[name]
+    right = daemon.request(method, path, **options)
+    assert right.status == (400 if name == "refusal" else 200)
+    replies = list(replies_under_each_failure(countdown, lambda: daemon.request(method, path, **options)))
+    refusals = [reply for reply in replies if (reply.status, reply.body) != (right.status, right.body)]
+    assert refusals and all("memory" in detail(reply, 503) for reply in refusals)
+    assert daemon.request(method, path, **options).body == right.body
     wait_until(lambda: daemon.metric("mrfd_memory_reserved_bytes") == 0)
+
+
+@pytest.mark.slow
+def test_a_failed_allocation_never_loses_a_job_or_changes_its_result(daemon, countdown):
+    path, picture = "/v1/denoise?model=rd&sigma=20", noisy_png(8)
+    right = daemon.post(path, picture).checked().body
+
+    def submit_and_wait():
+        reply = daemon.post(path + "&async=true", picture)
+        if reply.status == 202:
+            daemon.get(reply.headers["Location"], wait=1)
+        return reply
+
+    replies = list(replies_under_each_failure(countdown, submit_and_wait))
+    assert {reply.status for reply in replies} == {202, 503}
+    for location in (reply.headers["Location"] for reply in replies if reply.status == 202):
+        job = daemon.get(location, wait=60).json()
+        if job["state"] == "succeeded":
+            assert daemon.get(location + "/result").body == right
+        else:
+            assert job["state"] == "failed" and "memory" in str(job["error"])
