@@ -19,7 +19,7 @@ shelf_dataset_folder shelf_dataset(const char *owner, const char *name) {
 
 bool row_parse(json_t *row, const char *column, mrf_error *error) {
     const char *text = row_text(row, column);
-    return (text && json_object_set_new(row, column, json_loads(text, JSON_ALLOW_NUL, NULL)) == 0) ||
+    return (text && json_object_set_new(row, column, json_from_text(text, JSON_ALLOW_NUL)) == 0) ||
            mrf_out_of_memory(error);
 }
 

@@ -1,5 +1,7 @@
 #include "server/support/fields.h"
 
+#include "server/support/json.h"
+
 #include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -150,7 +152,7 @@ static bool parse(const field_table *table, const field *entry, void *record, co
         understood = (*(json_t **)value = split_at_commas(text)) != NULL;
         break;
     case FIELD_JSON:
-        understood = (*(json_t **)value = json_loads(text, JSON_DECODE_ANY, NULL)) != NULL;
+        understood = (*(json_t **)value = json_from_text(text, JSON_DECODE_ANY)) != NULL;
         break;
     default:
         understood = parse_number(entry, record, text);

@@ -5,13 +5,61 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* jansson 2.14 parses on when its buffer for a token cannot grow, and then writes out of bounds. So the
+ * first allocation that fails in a parse gets a spare block that holds any token, and the input ends. */
+static _Thread_local struct {
+    const char *next, *end;
+    void *spare;
+    size_t spare_bytes;
+    bool has_failed;
+} parse;
+
+static void *allocate(size_t size) {
+    void *block = malloc(size);
+    parse.has_failed |= !block;
+    if (block || size > parse.spare_bytes)
+        return block;
+    block = parse.spare;
+    parse.spare = NULL;
+    return block;
+}
+
+__attribute__((constructor)) static void install_allocator(void) {
+    json_set_alloc_funcs(allocate, free);
+}
+
+static size_t next_byte(void *buffer, size_t room, void *unused) {
+    (void)room, (void)unused;
+    if (parse.has_failed || parse.next == parse.end)
+        return 0;
+    *(char *)buffer = *parse.next++;
+    return 1;
+}
+
+/* Without memory it leaves the problem's text empty. */
+static json_t *load(const char *text, size_t size, size_t flags, json_error_t *problem) {
+    const size_t spare_bytes = 2 * size + 64;
+    parse = (__typeof__(parse)){text, text + size, malloc(spare_bytes), spare_bytes, false};
+    json_t *value = parse.spare ? json_load_callback(next_byte, NULL, flags, problem) : NULL;
+    free(parse.spare);
+    parse.spare = NULL;
+    if (!parse.has_failed)
+        return value;
+    json_decref(value);
+    problem->text[0] = '\0';
+    return NULL;
+}
+
+json_t *json_from_text(const char *text, size_t flags) {
+    return load(text, strlen(text), flags, &(json_error_t){0});
+}
+
 json_t *json_from_bytes(const void *bytes, size_t size, const char *what, mrf_error *error) {
     const size_t mark = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     json_error_t problem = {0};
     json_t *value =
-        json_loadb(size ? (const char *)bytes + mark : "", size - mark, JSON_REJECT_DUPLICATES, &problem);
-    /* jansson leaves the text empty when an allocation fails. */
-    if (!value && (!problem.text[0] || json_error_code(&problem) == json_error_out_of_memory))
+        load(size ? (const char *)bytes + mark : "", size - mark, JSON_REJECT_DUPLICATES, &problem);
+    if (!value && !problem.text[0])
         (void)mrf_out_of_memory(error);
     else if (!value)
         mrf_error_set(error, MRF_INVALID, "%s is not valid JSON in UTF-8: line %d, column %d: %s", what,

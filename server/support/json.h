@@ -15,6 +15,9 @@ json_t *json_from_file(const char *path, size_t limit, mrf_error *error);
 /* The same for a file that may hold keys: an error quotes nothing from it. */
 json_t *json_from_secret_file(const char *path, size_t limit, mrf_error *error);
 
+/* As json_loads, which is not safe when an allocation fails. */
+json_t *json_from_text(const char *text, size_t flags);
+
 /* As json_dumps, which leaves out an object's key when an allocation fails. This gives NULL instead. */
 char *json_to_text(const json_t *value, size_t flags);
 

@@ -1,6 +1,7 @@
 #include "server/training/recipe.h"
 
 #include "core/base/numbers.h"
+#include "server/support/json.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -77,7 +78,7 @@ static bool set_fields(recipe *plan, const json_t *object, mrf_error *error) {
 }
 
 static bool set_defaults(recipe *plan, const char *text, mrf_error *error) {
-    json_t *defaults = json_loads(text ? text : "{}", 0, NULL);
+    json_t *defaults = json_from_text(text ? text : "{}", 0);
     const bool ok = defaults ? set_fields(plan, defaults, error) : mrf_out_of_memory(error);
     json_decref(defaults);
     return ok;

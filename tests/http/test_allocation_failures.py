@@ -90,7 +90,7 @@ def test_a_failed_allocation_never_loses_a_job_or_changes_its_result(daemon, cou
     def submit_and_wait():
         reply = daemon.post(path + "&async=true", picture)
         if reply.status == 202:
-            daemon.get(reply.headers["Location"], wait=1)
+            daemon.get(reply.headers["Location"], wait=0.2)
         return reply
 
     replies = list(replies_under_each_failure(countdown, submit_and_wait))

@@ -58,7 +58,7 @@ static void read_ome(const char *text, stack_axes *axes) {
 
 /* The axes are listed from the slowest, as in TCZYX, and those before Y count pages. */
 static void read_tifffile(const char *text, stack_axes *axes) {
-    json_t *root = strlen(text) < MAX_JSON_BYTES ? json_loads(text, 0, NULL) : NULL;
+    json_t *root = strlen(text) < MAX_JSON_BYTES ? json_from_text(text, 0) : NULL;
     const json_t *shape = json_object_get(root, "shape");
     const char *names = json_string_value(json_object_get(root, "axes"));
     const size_t channel_axis = names ? strcspn(names, "CY") : 0;
@@ -160,7 +160,7 @@ static bool carry_ome(const char *text, const axes_change *change, byte_buffer *
 }
 
 static bool strip_tifffile(const char *text, byte_buffer *result, mrf_error *error) {
-    json_t *root = strlen(text) < MAX_JSON_BYTES ? json_loads(text, 0, NULL) : NULL;
+    json_t *root = strlen(text) < MAX_JSON_BYTES ? json_from_text(text, 0) : NULL;
     json_t *axes =
         json_pack("{sOsO*}", "shape", json_object_get(root, "shape"), "axes", json_object_get(root, "axes"));
     char *stripped = json_to_text(axes, 0);
