@@ -36,7 +36,7 @@ static const char schema[] =
 
 static bool draw_random(void *bytes, size_t size, mrf_error *error) {
     return gnutls_rnd(GNUTLS_RND_RANDOM, bytes, size) == 0 ||
-           mrf_fail(error, MRF_INTERNAL, "the system gives no random numbers");
+           mrf_fail(error, MRF_UNAVAILABLE, "no memory or entropy for a new id; try again");
 }
 
 bool store_new_id(store_id *id, mrf_error *error) {
