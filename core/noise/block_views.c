@@ -86,13 +86,14 @@ static void rate_textures(mrf_noise_fit *fit) {
                 (axis ? CHROMA_WEIGHT : 1) * band_weights[band] / fit->result.noise.spectrum[axis][band];
     for (mrf_block_view *patch = fit->views; patch < fit->views + fit->set.count; patch += MRF_PATCH_BLOCKS) {
         float own[MRF_PATCH_BLOCKS] = {0}, all = 0;
-        for (int i = 0; i < MRF_PATCH_BLOCKS; all += own[i++]) {
+        for (int i = 0; i < MRF_PATCH_BLOCKS; i++) {
             float textures[MRF_BAND_ROOM] = {0};
             for (int axis = 0; axis < fit->set.channels; axis++)
                 for (int band = 0; band < MRF_BAND_ROOM; band++)
                     textures[band] += weights[axis][band] * patch[i].energies[axis][band];
             for (int band = 0; band < MRF_BAND_ROOM; band++)
                 own[i] += patch[i].textures[band] = textures[band];
+            all += own[i];
         }
         for (int i = 0; i < MRF_PATCH_BLOCKS; i++)
             patch[i].texture = own[i] + NEIGHBOUR_WEIGHT * (all - own[i]);

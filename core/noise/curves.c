@@ -165,7 +165,7 @@ static void limit_growth(float deviations[MRF_FIT_LEVELS]) {
 static void fit_deviations(mrf_noise_fit *fit, mrf_bin bins[3][MRF_BINS]) {
     const int channels = fit->set.channels;
     const bool is_developed = channels == 3 && !fit->result.is_white;
-    mrf_log_curve seen[3];
+    mrf_log_curve seen[3] = {0};
     for (int c = 0; c < channels; c++)
         seen[c] = mrf_points_of(fit, bins[c]);
     float misfit = 0;

@@ -100,13 +100,14 @@ bool mrf_restore(const mrf_analysis *analysis, const mrf_restore_options *option
             !mrf_view_create(analysis, (mrf_view_kind)kind, options->format, largest_sigma, context,
                              &restoration->views[kind], error))
             return false;
-    for (const mrf_part *part = analysis->parts; part < end; done += work_of(part++)) {
+    for (const mrf_part *part = analysis->parts; part < end; part++) {
         const mrf_context step = mrf_context_part(context, done / work, (done + work_of(part)) / work);
         const bool inpaints = analysis->input->mask && part->states;
         if (!mrf_keep_going(context, error) ||
             !restore_part(part, inpaints, options, &step, restoration, error))
             return false;
         mrf_progress(&step, 1);
+        done += work_of(part);
     }
     return true;
 }

@@ -93,7 +93,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     mrf_error error;
     if (parse(text, &parameters, &error)) {
         check_round_trip(&parameters);
-        if (size > text_size + 2 + SHAPE_BYTES)
+        if (gap && size > text_size + 2 + SHAPE_BYTES)
             run(&parameters, gap + 2, size - text_size - 2);
     }
     fields_free(&restore_parameter_table, &parameters);
