@@ -86,13 +86,14 @@ static int *order_region(const mrf_shape *shape, rectangle region, int *order) {
 double mrf_shape_factor_size(const mrf_shape *shape) {
     rectangle region = {0, 0, shape->width, shape->height};
     double size = 0, copies = 1;
-    for (bool is_divided = true; is_divided; copies *= 2) {
+    for (bool is_divided = true; is_divided;) {
         rectangle halves[2], block = region;
         is_divided = divide(shape, region, halves, &block);
         const double framed = (double)mrf_min(region.width + 2 * shape->across[0], shape->width) *
                               mrf_min(region.height + 2 * (shape->rows - 1), shape->height);
         const double area = (double)block.width * block.height;
         size += copies * area * (area + framed - (double)region.width * region.height);
+        copies *= 2;
         if (is_divided)
             region = halves[1];
     }

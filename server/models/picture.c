@@ -106,7 +106,7 @@ static void draw_first_stage(const mrf_image *picture, int top, const mrf_cascad
     const float *analysis = cascade->weights + stage->tensors[MRF_ANALYSIS].offset;
     const int side = 2 * stage->stride, area = side * side, channels = stage->channels;
     for (int k = 0; k < stage->filters; k++) {
-        float taps[3 * 4 * MRF_CASCADE_LONGEST_STRIDE * MRF_CASCADE_LONGEST_STRIDE];
+        float taps[3 * 4 * MRF_CASCADE_LONGEST_STRIDE * MRF_CASCADE_LONGEST_STRIDE] = {0};
         for (int t = 0; t < area; t++) {
             float axes[3] = {0};
             for (int c = 0; c < channels; c++)

@@ -200,10 +200,11 @@ bool model_registry_put(model_registry *registry, const char *name, const json_t
 
 bool model_registry_remove(model_registry *registry, const char *name, mrf_error *error) {
     pthread_mutex_lock(&registry->lock);
-    const slot *place = find(registry, name);
-    const bool ok = place ? check_changeable(place, error) : fail_not_found(registry, name, error);
-    if (ok)
-        unlink_slot(registry, locate(registry, name));
+    slot **link = locate(registry, name);
+    const bool exists = *link && strcmp((*link)->name, name) == 0;
+    const bool ok = exists ? check_changeable(*link, error) : fail_not_found(registry, name, error);
+    if (exists && ok)
+        unlink_slot(registry, link);
     pthread_mutex_unlock(&registry->lock);
     return ok;
 }
