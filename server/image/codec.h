@@ -20,6 +20,11 @@ typedef struct {
     mrf_error *error;
 } decoding;
 
+/* Toward the limit, a pixel counts once for every four channels. */
+static inline int decoding_pixel_weight(const mrf_image *shape) {
+    return (shape->channels + 3) / 4;
+}
+
 bool decoding_allows_pages(const decoding *job, int count);
 
 /* Adds a page of this shape, without samples, if the limits on pixels allow it. */

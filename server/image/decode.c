@@ -5,7 +5,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#define CHANNELS_A_PIXEL 4 /* a pixel with more counts several times toward the limit */
 #define MAX_SIDE 1000000
 #define MAX_ROW_BYTES ((size_t)64 << 20)
 
@@ -24,7 +23,7 @@ bool decoding_allows_pages(const decoding *job, int count) {
 
 static bool check_limits(decoding *job, const mrf_image *shape) {
     const picture_limits *limits = &job->reading.limits;
-    const int64_t weight = (shape->channels + CHANNELS_A_PIXEL - 1) / CHANNELS_A_PIXEL;
+    const int64_t weight = decoding_pixel_weight(shape);
     const int64_t pixels = (int64_t)shape->width * shape->height;
     if (pixels > (limits->max_pixels - job->counted_pixels) / weight)
         return mrf_fail(job->error, MRF_TOO_LARGE,

@@ -238,12 +238,20 @@ def test_other_formats_are_named(daemon):
         "JPEG 2000": saved(scene(), "jpeg2000"),
         "raw file (DNG)": tiff(grey, extratags=[(50706, "B", 4, b"\1\4\0\0")]),
         "raw file (such as NEF": preview.replace(struct.pack("<HH", 65000, 4), struct.pack("<HH", 330, 4)),
+        "raw file (CR2)": b"II*\0\x10\0\0\0CR\2\0\0\0\0\0"
+        + struct.pack("<H HHI4s HHII I", 2, files.MAKE, 2, 4, b"Can", 273, 4, 1, 500, 0),
         "complex": tiff(grey.astype("c8")),
         "more than 8 bits": saved(scene(), "jpeg").replace(b"\xff\xc0\0\x11\x08", b"\xff\xc1\0\x11\x0c"),
         "not a PNG, JPEG, TIFF or WebP": b"plain words",
     }
     for name, upload in uploads.items():
         assert name in refusal(daemon, upload, 415)
+
+
+def test_samples_may_spell_the_mark_of_a_raw_file(daemon):
+    samples = np.array([list(b"CR\2\0CR\2\0")], "u1")
+    result = passed_through(daemon, tiff(samples, extratags=[(files.MAKE, "s", 0, "Canon")]))
+    assert result[8:11] == b"CR\2" and np.array_equal(tiff_samples(passed_through(daemon, result)), samples)
 
 
 def test_truncated_files_are_refused(daemon):
@@ -278,4 +286,5 @@ def test_small_files_that_claim_much_are_refused(daemon):
     text = files.png_chunk(b"zTXt", b"Title\0\0" + zlib.compress(bytes(2**20)))
     assert "metadata" in refusal(daemon, files.with_png_chunks(png, *[text] * 40), 413)
     tiled = tiff(random_samples((16, 16)), tile=(16, 16))
-    assert "tiles" in refusal(daemon, files.with_tiff_tags(tiled, TileWidth=2**15, TileLength=2**15), 422)
+    for claims in {"TileWidth": 2**13, "TileLength": 2**13}, {"TileWidth": 2**20, "ImageLength": 10**6}:
+        assert "tiles" in refusal(daemon, files.with_tiff_tags(tiled, **claims), 413)

@@ -227,6 +227,10 @@ TEST(picture_jpeg_bands_equal_a_serial_decoding) {
         size_t tasks = 0;
         check_decodes_to(file.data, file.size, &page, &(mrf_context){.owner = &tasks, .run = run_and_count});
         CHECK(tasks > 1);
+        picture cut;
+        mrf_error error;
+        CHECK(!picture_decode(file.data, file.size / 8, &(picture_reading){0}, &serial, &cut, &error));
+        CHECK(error.status == MRF_UNPROCESSABLE);
         free(file.data);
         mrf_image_free(&page);
     }

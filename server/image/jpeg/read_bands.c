@@ -71,6 +71,11 @@ static bool decode_band(void *argument) {
     codec->src = &reader->source;
     jpeg_read_header(codec, TRUE);
     jpeg_start_decompress(codec);
+    /* Should libjpeg have found another frame header than the one that was changed, the rows may not fit. */
+    if ((int)codec->output_width != reader->page->width ||
+        codec->output_components != reader->page->channels ||
+        (int)codec->output_height != reader->page->height - reader->start)
+        ERREXIT(codec, JERR_SOF_DUPLICATE);
     for (int y = reader->start; y < reader->first; y++)
         jpeg_read_scanlines(codec, &reader->spare_row, 1);
     session_read_rows(codec, reader->page, reader->first, reader->end);
@@ -125,10 +130,10 @@ static size_t find_steps(band_plan *plan, int interval_count) {
 }
 
 static int greatest_common_divisor(int a, int b) {
-    while (b) {
-        const int rest = a % b;
-        a = b;
-        b = rest;
+    while (b % a) {
+        const int rest = b % a;
+        b = a;
+        a = rest;
     }
     return a;
 }
@@ -151,7 +156,8 @@ bool read_in_bands(decoding *job, j_decompress_ptr header, segment_map *map) {
     plan.step_count = mrf_ceil_div(page->height, plan.step_rows);
     plan.band_steps =
         mrf_max(mrf_ceil_div(BAND_PIXELS / page->width, plan.step_rows), plan.needs_rows_above ? 4 : 1);
-    if (plan.band_steps >= plan.step_count || session_of((j_common_ptr)header)->ended_early)
+    if (plan.band_steps >= plan.step_count || session_of((j_common_ptr)header)->ended_early ||
+        plan.height_field + 2 >= plan.scan_start)
         return true;
     plan.step_starts = calloc((size_t)plan.step_count, sizeof *plan.step_starts);
     if (!plan.step_starts)

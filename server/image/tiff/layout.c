@@ -6,8 +6,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define ORDINARY_TILE_PIXELS ((int64_t)4096 * 4096)
-
 static uint16_t short_field(TIFF *tiff, uint32_t id) {
     uint16_t value = 0;
     TIFFGetFieldDefaulted(tiff, id, &value);
@@ -131,12 +129,8 @@ static bool measure_blocks(TIFF *tiff, tiff_layout *layout, mrf_error *error) {
                                             : mrf_min(long_field(tiff, TIFFTAG_ROWSPERSTRIP), shape->height);
     const int block_channels = layout->stored_channels / layout->planes;
     layout->block_row_bytes = ((size_t)layout->block_width * (size_t)block_channels * layout->bits + 7) / 8;
-    const int64_t block_pixels = (int64_t)layout->block_width * layout->block_height;
-    if (block_pixels == 0)
-        return picture_fail_damaged(PICTURE_TIFF, "its strips or tiles are empty", error);
-    if (block_pixels > ORDINARY_TILE_PIXELS && block_pixels / 4 > (int64_t)shape->width * shape->height)
-        return picture_fail_damaged(PICTURE_TIFF, "its tiles are far larger than the picture", error);
-    return true;
+    return (layout->block_width > 0 && layout->block_height > 0) ||
+           picture_fail_damaged(PICTURE_TIFF, "its strips or tiles are empty", error);
 }
 
 bool tiff_layout_read(const tiff_handle *handle, const tag_set *tags, bool keeps_indices, tiff_layout *layout,

@@ -39,6 +39,9 @@ bool tiff_read_samples(decoding *job, const tiff_layout *layouts);
 /* What that needs beside the samples, for one page. */
 size_t tiff_working_bytes(const tiff_layout *layout);
 
+/* The pixels in its blocks, padding included. */
+double tiff_padded_pixels(const tiff_layout *layout);
+
 /* Exchanges the last channel with another in `count` pixels of a page's shape. */
 void tiff_swap_last_channel(const mrf_image *page, int channel, uint8_t *pixels, size_t count);
 

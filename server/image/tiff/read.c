@@ -9,12 +9,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define HEADER_BYTES 8
+#define PADDING_FACTOR 8
+#define LARGE_TILE_PIXELS (4096.0 * 4096)
+
 typedef struct {
     decoding *job;
     tag_file file;
     stack_axes axes;
     byte_buffer layouts; /* one for each page */
     size_t tag_bytes;    /* of all directories so far */
+    double padded_pixels;
     int directories;
 } tiff_reader;
 
@@ -28,7 +33,9 @@ static bool check_kind(const tiff_reader *reader, const tag_set *tags) {
     const tag *metamorph = tags_find(tags, TAG_METAMORPH_PLANES);
     if (tags_find(tags, TIFFTAG_DNGVERSION))
         return picture_fail_unsupported("a camera raw file (DNG)", error);
-    if (memcmp(reader->file.bytes + 8, "CR\2", 3) == 0)
+    /* CR2's mark follows the header, where another file's samples may start. */
+    if (memcmp(reader->file.bytes + HEADER_BYTES, "CR\2", 3) == 0 &&
+        tags_number(tags, TIFFTAG_STRIPOFFSETS, 0) > HEADER_BYTES && tags_find(tags, TIFFTAG_MAKE))
         return picture_fail_unsupported("a camera raw file (CR2)", error);
     if (is_preview(tags) && tags_find(tags, TIFFTAG_SUBIFD))
         return picture_fail_unsupported("a camera raw file (such as NEF or ARW)", error);
@@ -77,6 +84,20 @@ static bool remember_page(tiff_reader *reader, const tiff_layout *layout, const 
            tags_copy(tags, tag_outlives_samples, &pages[index].tags, reader->job->error);
 }
 
+/* Tiles are decoded whole, however little of them the page covers. */
+static bool check_padding(tiff_reader *reader, const tiff_layout *layout) {
+    const decoding *job = reader->job;
+    const double pixels = (double)layout->shape.width * layout->shape.height;
+    const double tile_pixels = (double)layout->block_width * layout->block_height;
+    reader->padded_pixels += tiff_padded_pixels(layout) * decoding_pixel_weight(&layout->shape);
+    if (tile_pixels <= LARGE_TILE_PIXELS + PADDING_FACTOR * pixels &&
+        reader->padded_pixels <= LARGE_TILE_PIXELS + PADDING_FACTOR * (double)job->reading.limits.max_pixels)
+        return true;
+    return mrf_fail(
+        job->error, MRF_TOO_LARGE,
+        "the TIFF's tiles are far larger than its pages; save it with smaller tiles, or in strips");
+}
+
 static bool add_page(tiff_reader *reader, const tiff_handle *handle, const tag_set *tags) {
     decoding *job = reader->job;
     const bool stays_tiff = job->reading.destination == PICTURE_TIFF;
@@ -86,7 +107,7 @@ static bool add_page(tiff_reader *reader, const tiff_handle *handle, const tag_s
     const bool keeps_indices = stays_tiff && reader->axes.kind == AXES_IMAGEJ;
     tiff_layout layout;
     if (!tiff_layout_read(handle, tags, keeps_indices, &layout, job->error) ||
-        !decoding_add_page(job, layout.shape))
+        !decoding_add_page(job, layout.shape) || !check_padding(reader, &layout))
         return false;
     job->picture->is_lossless &=
         layout.compression != COMPRESSION_JPEG && layout.compression != COMPRESSION_OJPEG;

@@ -48,6 +48,10 @@ static bool decodes_in_place(const tiff_layout *layout) {
     return layout->coding == CODING_PLAIN && !layout->is_tiled && layout->planes == 1;
 }
 
+double tiff_padded_pixels(const tiff_layout *layout) {
+    return (double)block_count(layout) * layout->block_width * layout->block_height;
+}
+
 size_t tiff_working_bytes(const tiff_layout *layout) {
     const size_t blocks = block_count(layout) < BLOCKS_AT_ONCE ? block_count(layout) : BLOCKS_AT_ONCE;
     /* Some decompressors hold a block of their own. */

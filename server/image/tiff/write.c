@@ -1,5 +1,6 @@
 /* The strips of all pages are made in parallel and lie one after another, as ImageJ expects of a stack.
  * The directories follow them. */
+#include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "server/image/byte_order.h"
 #include "server/image/deflate.h"
@@ -132,8 +133,8 @@ static bool plan_file(tiff_writer *writer) {
     }
     writer->is_big_endian = job->metadata->tags.is_big_endian;
     writer->is_bigtiff = job->metadata->is_bigtiff || sample_bytes >= BIGTIFF_FROM_BYTES;
-    writer->offsets = calloc(writer->strip_count, sizeof *writer->offsets);
-    writer->sizes = calloc(writer->strip_count, sizeof *writer->sizes);
+    writer->offsets = mrf_allocate(writer->strip_count, sizeof *writer->offsets);
+    writer->sizes = mrf_allocate(writer->strip_count, sizeof *writer->sizes);
     return (writer->offsets && writer->sizes) || mrf_out_of_memory(job->error);
 }
 
