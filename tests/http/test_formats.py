@@ -161,6 +161,14 @@ def test_tiff_ycbcr_becomes_rgb(daemon):
     assert largest_difference(pixels(passed_through(daemon, upload)), np.asarray(scene())) <= 3
 
 
+def test_tiff_log_luv_becomes_linear_rgb(daemon):
+    # Four planes of one literal byte each: a luminance of 1, and nearly the u and v of white.
+    strip = tiff(np.array([[1, 0x40, 1, 0, 1, 81, 1, 192] + [0] * 4], "u1").view("f4").reshape(1, 1, 3),
+                 photometric="rgb", metadata=None)
+    upload = files.with_tiff_tags(strip, Compression=34676, PhotometricInterpretation=32845)
+    assert tiff_samples(passed_through(daemon, upload)).ravel() == pytest.approx([1, 1, 1], abs=0.03)
+
+
 def test_tiff_packed_samples_keep_their_values(daemon):
     packed = tiff(np.array([[0xAB, 0xC1, 0x23]] * 2, "u1"), metadata=None)
     twelve_bits = files.with_tiff_tags(packed, ImageWidth=2, BitsPerSample=12)

@@ -72,6 +72,18 @@ static bool expand_to_rgb(tiff_layout *layout, sample_coding coding, int stored_
     return true;
 }
 
+static bool choose_log_luv(tiff_layout *layout, mrf_error *error) {
+    const bool is_coded_so =
+        layout->compression == COMPRESSION_SGILOG || layout->compression == COMPRESSION_SGILOG24;
+    if (!is_coded_so || layout->stored_channels != 3 || layout->planes != 1)
+        return fail_feature(error, "an unusual layout of LogLuv colour", layout->compression);
+    layout->coding = CODING_XYZ;
+    layout->bits = 32;
+    layout->shape.type = MRF_F32;
+    layout->shape.is_rgb = true;
+    return true;
+}
+
 static bool choose_colour(TIFF *tiff, bool keeps_indices, tiff_layout *layout, mrf_error *error) {
     switch (layout->photometric) {
     case PHOTOMETRIC_MINISWHITE:
@@ -95,6 +107,8 @@ static bool choose_colour(TIFF *tiff, bool keeps_indices, tiff_layout *layout, m
         if (layout->bits != 8)
             return fail_feature(error, "YCbCr or Lab colour of other than 8 bits", layout->bits);
         return expand_to_rgb(layout, has_jpeg_colour(layout) ? CODING_PLAIN : CODING_RENDERED, 3, error);
+    case PHOTOMETRIC_LOGLUV:
+        return choose_log_luv(layout, error);
     case PHOTOMETRIC_CFA:
         return picture_fail_unsupported("a camera raw file", error);
     default:
@@ -162,6 +176,8 @@ bool tiff_layout_read(const tiff_handle *handle, const tag_set *tags, bool keeps
 void tiff_layout_prepare(const tiff_handle *handle, const tiff_layout *layout) {
     if (has_jpeg_colour(layout))
         TIFFSetField(handle->tiff, TIFFTAG_JPEGCOLORMODE, JPEGCOLORMODE_RGB);
+    if (layout->coding == CODING_XYZ)
+        TIFFSetField(handle->tiff, TIFFTAG_SGILOGDATAFMT, SGILOGDATAFMT_FLOAT);
 }
 
 void tiff_swap_last_channel(const mrf_image *page, int channel, uint8_t *pixels, size_t count) {

@@ -10,6 +10,7 @@ typedef enum {
     CODING_HALF,     /* 16-bit floats */
     CODING_PALETTE,  /* indices into a table of colours */
     CODING_RENDERED, /* YCbCr and Lab, which libtiff turns into RGB */
+    CODING_XYZ,      /* LogLuv, in which OpenCV saves colour floats; libtiff gives CIE XYZ */
 } sample_coding;
 
 typedef struct {

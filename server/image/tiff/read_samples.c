@@ -93,6 +93,16 @@ static void store_value(const block_reader *reader, unsigned value, uint8_t *to)
         *to = (uint8_t)(value * UINT8_MAX / ((1U << layout->bits) - 1));
 }
 
+static void xyz_to_linear_rgb(const float *xyz, float *rgb, int pixels) {
+    static const float weights[3][3] = {{3.240479F, -1.537150F, -0.498535F},
+                                        {-0.969256F, 1.875991F, 0.041556F},
+                                        {0.055648F, -0.204043F, 1.057311F}};
+    for (int pixel = 0; pixel < pixels; pixel++, xyz += 3, rgb += 3)
+        for (int colour = 0; colour < 3; colour++)
+            rgb[colour] =
+                weights[colour][0] * xyz[0] + weights[colour][1] * xyz[1] + weights[colour][2] * xyz[2];
+}
+
 /* `to` is the plane's sample of the first pixel. */
 static void unpack_row(const block_reader *reader, const uint8_t *from, uint8_t *to, int pixels) {
     const tiff_layout *layout = reader->layout;
@@ -102,6 +112,8 @@ static void unpack_row(const block_reader *reader, const uint8_t *from, uint8_t 
     const size_t count = (size_t)pixels * per_pixel;
     if (layout->coding == CODING_PLAIN)
         tiff_copy_samples(from, width, to, step, count, width);
+    else if (layout->coding == CODING_XYZ)
+        xyz_to_linear_rgb((const float *)from, (float *)to, pixels);
     else
         for (size_t index = 0; index < count; index++)
             store_value(reader, stored_value(from, index, layout->bits), to + index * step);
