@@ -11,11 +11,7 @@
 extern const command denoise_command, train_command, evaluate_command, serve_command, health_command;
 
 static const command *const commands[] = {
-    &serve_command,
-    &denoise_command,
-    &train_command,
-    &evaluate_command,
-    &health_command,
+    &serve_command, &denoise_command, &train_command, &evaluate_command, &health_command,
 };
 
 /* OpenBLAS and OpenMP, which CHOLMOD brings, read these before main. Left alone they start threads that

@@ -54,6 +54,17 @@ json_t *json_from_text(const char *text, size_t flags) {
     return load(text, strlen(text), flags, &(json_error_t){0});
 }
 
+/* The mistakes that people make most, which jansson's words do not name. */
+static const char *hint_for(const char *problem) {
+    if (strstr(problem, "near '/'") || strstr(problem, "near '#'"))
+        return " (JSON has no comments)";
+    if (strstr(problem, "'}' expected near '}'") || strstr(problem, "token near ']'"))
+        return " (no comma may follow the last item)";
+    if (strstr(problem, "near '`'"))
+        return " (remove the Markdown fence)";
+    return "";
+}
+
 json_t *json_from_bytes(const void *bytes, size_t size, const char *what, mrf_error *error) {
     const size_t mark = size >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     json_error_t problem = {0};
@@ -62,8 +73,8 @@ json_t *json_from_bytes(const void *bytes, size_t size, const char *what, mrf_er
     if (!value && !problem.text[0])
         (void)mrf_out_of_memory(error);
     else if (!value)
-        mrf_error_set(error, MRF_INVALID, "%s is not valid JSON in UTF-8: line %d, column %d: %s", what,
-                      problem.line, problem.column, problem.text);
+        mrf_error_set(error, MRF_INVALID, "%s is not valid JSON in UTF-8: line %d, column %d%s: %s", what,
+                      problem.line, problem.column, hint_for(problem.text), problem.text);
     return value;
 }
 

@@ -67,6 +67,19 @@ def test_a_mistake_is_named(tmp_path, arguments, environment, config, named):
     assert done.returncode == 2 and named in done.stderr
 
 
+@pytest.mark.parametrize(
+    "text, named",
+    [
+        ('{"port": 0,\n}', "line 2, column 1 (no comma"),
+        ('{"port": 0, "allowed_hosts": ["a",]}', "no comma"),
+        ('// mine\n{"port": 0}', "no comments"),
+    ],
+)
+def test_a_file_that_is_not_json_is_explained(tmp_path, text, named):
+    (tmp_path / "config.json").write_text(text)
+    assert named in run_mrfd("serve", "--config=config.json", "--port=0", cwd=tmp_path).stderr
+
+
 def test_a_bad_model_file_stops_the_start(tmp_path):
     (tmp_path / "mine.json").write_text("{}")
     done = run_mrfd("serve", "--port=0", f"--data-dir={tmp_path}/data", f"--models-dir={tmp_path}")
