@@ -46,7 +46,7 @@ MRF_INLINE void convert_one(conversion run, size_t sample, size_t level) {
 }
 
 MRF_INLINE void convert_pixels(conversion run, size_t count, size_t stride, size_t channels) {
-    _Pragma("GCC ivdep") for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         for (size_t c = 0; c < channels; c++)
             convert_one(run, i * stride + c, i * channels + c);
     }
@@ -57,9 +57,11 @@ MRF_INLINE void convert_contiguous(conversion run, size_t count) {
     enum { CHUNK = 16 };
     size_t done = 0;
     for (; count < 4 * CHUNK && done + CHUNK <= count; done += CHUNK) {
-        _Pragma("GCC ivdep") for (size_t i = 0; i < CHUNK; i++) convert_one(run, done + i, done + i);
+        for (size_t i = 0; i < CHUNK; i++)
+            convert_one(run, done + i, done + i);
     }
-    _Pragma("GCC ivdep") for (size_t i = done; i < count; i++) convert_one(run, i, i);
+    for (size_t i = done; i < count; i++)
+        convert_one(run, i, i);
 }
 
 MRF_INLINE void convert_type(const mrf_planes *planes, size_t first, size_t count, conversion run,
