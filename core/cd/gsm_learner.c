@@ -119,7 +119,8 @@ static void pull_back(const float *taps, float length, int count, float *gradien
 
 /* The loss is only for show: how far the sweeps moved each expert's energy, which is 0 on average when the
  * model fits. */
-static double contrast(const mrf_learner *base, const mrf_example *example, float *gradient, void *scratch) {
+__attribute__((nonnull)) static double contrast(const mrf_learner *base, const mrf_example *example,
+                                                float *gradient, void *scratch) {
     const gsm_learner *learner = (const gsm_learner *)base;
     const workspace work = lay_out(learner, example->side, &(mrf_arena){.base = scratch});
     draw_sample(learner, example, &work);

@@ -264,8 +264,8 @@ static void scatter(const mrf_block_plan *plan, const mrf_field *field, const mr
     }
 }
 
-static void draw_blocks(const mrf_block_plan *plan, const mrf_field *field, mrf_block *blocks, int count,
-                        void *scratch) {
+__attribute__((nonnull)) static void draw_blocks(const mrf_block_plan *plan, const mrf_field *field,
+                                                 mrf_block *blocks, int count, void *scratch) {
     const workspace work = lay_out(plan, &(mrf_arena){.base = scratch});
     lane_places places = {0};
     for (int lane = 0; lane < count; lane++) {

@@ -42,7 +42,7 @@ static size_t pixel_count(const mrf_field *field) {
 static run plan_run(const mrf_field *field, const mrf_mmse_options *options) {
     run planned = {.field = field, .chain_count = options->chains ? options->chains : DEFAULT_CHAINS};
     const int max_samples = options->max_samples ? options->max_samples : DEFAULT_MAX_SAMPLES;
-    planned.chain_count = mrf_min(planned.chain_count, max_samples);
+    planned.chain_count = mrf_max(mrf_min(planned.chain_count, max_samples), 1);
     planned.most_kept = max_samples / planned.chain_count;
     planned.longest_burn_in =
         planned.chain_count == 1 ? LONE_BURN_IN : mrf_max(SHORTEST_BURN_IN, planned.most_kept / 2);

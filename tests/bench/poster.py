@@ -24,6 +24,8 @@ from tests.bench.images import Array, encode, load, psnr, to_bytes
 from tests.bench.poster_plots import Histogram, plot_marginals, plot_sweep
 from tests.bench.report import markdown
 
+Filler = Callable[[Array, Array], Array]  # of a damaged image and its mask
+
 FOE = "5x5.foe"
 TEN_IMAGES = 7  # every seventh of the 68
 PLAIN_MAP = {"method": "map", "lambda": 1, "steps": 100}
@@ -65,9 +67,10 @@ class Study:
 
     def run(self, *words: object, **options: object) -> str:
         flags = [f"{flag(name)}={value}" for name, value in options.items() if value is not None]
-        return subprocess.run(
-            [str(self.program), *map(str, words), *flags], check=True, stdout=subprocess.PIPE, text=True
-        ).stdout
+        done = subprocess.run([str(self.program), *map(str, words), *flags], capture_output=True, text=True)
+        if done.returncode:
+            raise SystemExit(done.stderr)
+        return done.stdout
 
     def evaluate(self, model: str, every: int, folder: Path | None = None, **options: object) -> Any:
         defaults = {"every": 1 if folder else every * self.every, "crop": self.crop, "prior_patches": 0}
@@ -222,14 +225,13 @@ def text_mask(height: int, width: int) -> Array:
     mask = np.zeros((height, width), np.uint8)
     words = "Markov random fields fill in what the lettering hides. "
     for line, baseline in enumerate(range(20, height, 30)):
-        cv2.putText(
-            mask, words[7 * line % len(words) :] + words, (2, baseline), cv2.FONT_HERSHEY_SIMPLEX, 0.7, 255, 2
-        )
+        first = 7 * line % len(words)
+        cv2.putText(mask, words[first:] + words, (2, baseline), cv2.FONT_HERSHEY_SIMPLEX, 0.7, 255, 2)
     return mask > 0
 
 
 def inpainting(study: Study) -> str:
-    def ours(method: str) -> Callable[[Array, Array], Array]:
+    def ours(method: str) -> Filler:
         def fill(damaged: Array, mask: Array) -> Array:
             source, holes, result = (study.scratch / f"{name}.png" for name in ("damaged", "mask", "filled"))
             source.write_bytes(encode(damaged))
@@ -240,10 +242,10 @@ def inpainting(study: Study) -> str:
 
         return fill
 
-    def opencv(method: int) -> Callable[[Array, Array], Array]:
+    def opencv(method: int) -> Filler:
         return lambda damaged, mask: np.asarray(cv2.inpaint(damaged, to_bytes(mask), 3, method))
 
-    fillers = {
+    fillers: dict[str, Filler] = {
         "`gsm-3x3`, MMSE": ours("mmse"),
         "`gsm-3x3`, MAP": ours("map"),
         "OpenCV, Telea": opencv(cv2.INPAINT_TELEA),
@@ -258,18 +260,19 @@ def inpainting(study: Study) -> str:
     }
     images = [middle(load(path), study.crop) for path in study.paths(TEN_IMAGES)]
 
-    def score(filler: str, mask_name: str) -> str:
-        cases = ((clean, masks[mask_name](*clean.shape)) for clean in images)
-        return f"{np.mean([psnr(fillers[filler](to_bytes(clean * ~mask), mask), clean) for clean, mask in cases]):.2f}"
+    def score(fill: Filler, make_mask: Callable[[int, int], Array]) -> str:
+        cases = ((clean, make_mask(*clean.shape)) for clean in images)
+        return f"{np.mean([psnr(fill(to_bytes(clean * ~mask), mask), clean) for clean, mask in cases]):.2f}"
 
-    return markdown(["PSNR", *masks], ([name, *(score(name, mask) for mask in masks)] for name in fillers), 1)
+    lines = ([name, *(score(fill, mask) for mask in masks.values())] for name, fill in fillers.items())
+    return markdown(["PSNR", *masks], lines, 1)
 
 
 def middle(image: Array, side: int | None) -> Array:
     if side is None:
         return image
     top, left = (max(size - side, 0) // 2 for size in image.shape)
-    return image[top : top + side, left : left + side]
+    return image[top:, left:][:side, :side]
 
 
 SECTIONS = {
