@@ -93,7 +93,7 @@ def test_pairs_teach_a_noise_that_is_not_white(tmp_path):
     random = np.random.default_rng(0)
     for seed in range(8):
         clean = rectangles(seed)
-        save(tmp_path / "pairs" / "clean" / f"{seed}.png", clean)
+        save(tmp_path / "pairs" / "Clean" / f"{seed}.tif", clean)
         stripes = random.normal(0, 10, (len(clean), 1))
         save(tmp_path / "pairs" / "noisy" / f"{seed}.png", clean + stripes + random.normal(0, 3, clean.shape))
     metrics = train(tmp_path / "pairs", "model", steps=400)["training"]["metrics"]
