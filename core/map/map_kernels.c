@@ -14,6 +14,10 @@ MRF_INLINE void apply_block(const mrf_stencil *stencil, const mrf_stencil_rows *
     float *output = rows->output + first;
     const float *factors = rows->factors, *coefficients = stencil->coefficients;
     mrf_vector sums[MRF_STENCIL_OUTPUTS * WIDE];
+    /* A tile's weights outgrow the near caches. They arrive while the sums are formed. */
+    for (int i = 0; factors && i < outputs; i++)
+        for (int ahead = 0; ahead < vectors * MRF_LANES; ahead += MRF_ROW_STEP)
+            __builtin_prefetch(factors + first + i * pitch + ahead);
     MRF_UNROLL
     for (int i = 0; i < outputs * vectors; i++)
         sums[i] =
