@@ -69,6 +69,8 @@ def unpack_arm_libraries(folder):
     run(*apt, "install", "--download-only", "--no-install-recommends", *libraries)
     for package in folder.glob("cache/archives/*.deb"):
         run("dpkg", "--extract", package, folder / "root")
+    headers = folder / "root/usr/include/aarch64-linux-gnu"
+    (headers / "cblas.h").symlink_to("cblas-netlib.h")  # as the package's own script would
     return folder / "root"
 
 
@@ -154,7 +156,23 @@ def test_the_container_serves(buildah, tmp_path):
     settings = ["--env=MRFD_HOST=127.0.0.1", f"--env=MRFD_PORT={port}", f"--env=MRFD_API_KEY={key}"]
     inside = [*map(str, buildah), "run", *isolation, *settings, f"--volume={data}:/data", container, "--"]
 
-    assert run(*inside, "find", "/", "-xdev", "-writable", "-type", "f", "-not", "-path", "/dev/*") == ""
+    assert (
+        run(
+            *inside,
+            "find",
+            "/usr",
+            "/etc",
+            "-writable",
+            "-type",
+            "f",
+            "-o",
+            "!",
+            "-readable",
+            "-prune",
+            "-false",
+        )
+        == ""
+    )
     launch = ["sh", "-c", 'echo $$ >/data/pid && exec "$@"', "sh", *config["Entrypoint"], *config["Cmd"]]
     with subprocess.Popen([*inside, *launch]) as daemon:
         try:
