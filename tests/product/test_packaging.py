@@ -132,7 +132,7 @@ def buildah(tmp_path):
 
 @needs("buildah", "debootstrap")
 @pytest.mark.skipif(os.geteuid() != 0, reason="building without an engine needs root")
-def test_the_container_serves(buildah, tmp_path):
+def test_the_container_serves(buildah):
     isolation = ["--isolation", "chroot"]
     run(
         *buildah,
@@ -148,13 +148,11 @@ def test_the_container_serves(buildah, tmp_path):
         ROOT,
     )
     config = json.loads(run(*buildah, "inspect", "--type", "image", "localhost/mrfd"))["Docker"]["config"]
-    data, port, key = tmp_path / "data", free_port(), "a-key-for-the-container-test"
-    data.mkdir()
-    os.chown(data, 10001, 10001)
+    port, key = free_port(), "a-key-for-the-container-test"
     container = run(*buildah, "from", "--pull-never", "localhost/mrfd")
     # It shares this machine's network, so it listens on loopback only.
     settings = ["--env=MRFD_HOST=127.0.0.1", f"--env=MRFD_PORT={port}", f"--env=MRFD_API_KEY={key}"]
-    inside = [*map(str, buildah), "run", *isolation, *settings, f"--volume={data}:/data", container, "--"]
+    inside = [*map(str, buildah), "run", *isolation, *settings, container, "--"]
 
     assert (
         run(
@@ -184,4 +182,5 @@ def test_the_container_serves(buildah, tmp_path):
         finally:
             run(*inside, "sh", "-c", "kill $(cat /data/pid)")
         assert daemon.wait() == 0
-    assert {path.stat().st_uid for path in data.iterdir()} == {10001}
+    owners = run(*inside, "find", *config["Volumes"], "-type", "f", "-printf", "%U ").split()
+    assert len(owners) > 1 and set(owners) == {"10001"}
