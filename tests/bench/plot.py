@@ -13,6 +13,7 @@ from tests.bench.speed import MODELS
 PANEL_WIDTH, HEIGHT = 440, 350
 LEFT, RIGHT, TOP, BOTTOM = 48, PANEL_WIDTH - 20, 48, HEIGHT - 52
 LABELS = {NLM: "OpenCV NLM", ONNX: "FFDNet ONNX", BF16: "FFDNet bf16"}
+CROWDED_LABELS = {ONNX: (0, 20, "middle"), BF16: (-12, -11, "start")}
 STYLE = """
 text { font: 12px system-ui, sans-serif; fill: #626262 } line { stroke: #e4e4e4 }
 .title { font-size: 14px; font-weight: 600; fill: #1a1a1a }
@@ -55,7 +56,8 @@ def panel(results: Results, colour: bool) -> Iterator[str]:
         )
     for name, point in points.items():
         x, y = place(*point)
-        label = text(x, y + (20 if name == ONNX else -11), LABELS.get(name, name))
+        right, down, anchor = CROWDED_LABELS.get(name, (0, -11, "middle"))
+        label = text(x + right, y + down, LABELS.get(name, name), anchor)
         style = "peer" if name in MODULES else "ours"
         yield f'<g class="{style}"><circle cx="{x:.1f}" cy="{y:.1f}" r="5"/>{label}</g>'
 
