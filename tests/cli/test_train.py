@@ -17,7 +17,8 @@ def rectangles(seed, channels=1, side=64):
     picture = np.full((side, side, channels), 128.0)
     for _ in range(12):
         top, left = random.integers(0, side - 8, 2)
-        picture[top:, left:][: random.integers(8, 40), : random.integers(8, 40)] = random.integers(40, 215, channels)
+        height, width = random.integers(8, 40, 2)
+        picture[top:, left:][:height, :width] = random.integers(40, 215, channels)
     return picture.squeeze()
 
 
@@ -66,7 +67,8 @@ def test_the_seed_decides_the_model_and_the_threads_do_not(images):
 
 def test_a_killed_training_continues_to_the_same_model(images):
     arguments = [*command(images, "killed", steps=400), "--checkpoint-seconds", 0]
-    with subprocess.Popen([PROGRAM, *map(str, arguments)], stderr=subprocess.DEVNULL, env=clean_environment()) as process:
+    line = [PROGRAM, *map(str, arguments)]
+    with subprocess.Popen(line, stderr=subprocess.DEVNULL, env=clean_environment()) as process:
         wait_until((images.parent / "killed.checkpoint").exists)
         process.kill()
     other_recipe = run_mrfd(*command(images, "killed", steps=400, rate=0.001))
