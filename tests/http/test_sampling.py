@@ -82,3 +82,14 @@ def test_prior_samples_follow_their_seed(daemon):
     )
     assert first == again != other
     assert decode(first).shape == (24, 40) and decode(first).std() > 1
+
+
+def test_an_evaluation_job_reports_quality_and_statistics(daemon):
+    daemon.post("/v1/datasets/disc", files=[("image", "disc.png", encode(CLEAN))]).checked()
+    asked = {"model": "gsm-pairwise", "dataset": "disc", "sigma": 20, "prior_patches": 2}
+    accepted = daemon.post("/v1/evaluations", document=asked).checked()
+    job = daemon.get(accepted.headers["Location"], wait=60).json()
+    assert job["state"] == "succeeded", job
+    metrics = job["metrics"]
+    assert metrics["psnr"] > metrics["noisy_psnr"] + 7 and metrics["ssim"] > 0.8
+    assert metrics["derivatives"]["kl"] > 0 and metrics["prior"]["kl"] > 0
