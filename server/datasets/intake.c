@@ -85,7 +85,7 @@ static bool stage(dataset_intake *intake, store_file file, const picture_header 
     }
     file.info = info;
     work_step_aside(intake->work);
-    const bool ok = store_stage(intake->store, &intake->upload, &file, error);
+    const bool ok = store_stage(intake->store, &intake->upload, intake->owner, &file, error);
     work_step_back(intake->work);
     json_decref(info);
     return ok;

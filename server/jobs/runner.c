@@ -80,6 +80,7 @@ static bool open_store(job_runner *runner, mrf_error *error) {
                                                 .lease_seconds = chosen->lease_seconds,
                                                 .keep_seconds = chosen->result_ttl_seconds,
                                                 .max_bytes = chosen->max_stored_bytes,
+                                                .is_shared = chosen->api_keys || chosen->api_keys_file,
                                                 .max_queued = chosen->max_queued_jobs,
                                                 .listener = hear,
                                                 .owner = runner},

@@ -20,11 +20,12 @@ static bool stage(db_connection *connection, void *argument, mrf_error *error) {
     return shelf_put(change->store, connection, change->place, change->file, error);
 }
 
-bool store_stage(store *self, store_upload *upload, const store_file *file, mrf_error *error) {
+bool store_stage(store *self, store_upload *upload, const char *owner, const store_file *file,
+                 mrf_error *error) {
     if (upload->file_count++ == 0 && !store_new_id(&upload->id, error))
         return false;
     dataset_change change = {.store = self, .place = {SHELF_UPLOADS, upload->id.text}, .file = file};
-    return shelf_admit(self, file->size, error) &&
+    return shelf_admit(self, owner, file->size, error) &&
            database_transact(self->db, DB_WRITE_LAZILY, stage, &change, error);
 }
 

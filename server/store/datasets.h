@@ -12,7 +12,8 @@ typedef struct {
     int64_t file_count;
 } store_upload;
 
-bool store_stage(store *self, store_upload *upload, const store_file *file, mrf_error *error);
+bool store_stage(store *self, store_upload *upload, const char *owner, const store_file *file,
+                 mrf_error *error);
 
 /* Fails with MRF_CONFLICT if another upload has taken one of the names meanwhile. */
 bool store_commit_upload(store *self, const store_upload *upload, const char *owner, const char *dataset,

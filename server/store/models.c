@@ -48,7 +48,7 @@ static bool put_model(db_connection *connection, void *argument, mrf_error *erro
 
 bool store_put_model(store *self, const char *name, const char *text, bool replace, mrf_error *error) {
     model_change change = {self, name, {"", text, strlen(text), NULL}, replace};
-    return shelf_admit(self, change.file.size, error) &&
+    return shelf_admit(self, NULL, change.file.size, error) &&
            database_transact(self->db, DB_WRITE, put_model, &change, error);
 }
 

@@ -30,18 +30,45 @@ char *row_json_text(const json_t *value, mrf_error *error) {
     return text;
 }
 
-static bool has_room(store *self, size_t bytes, mrf_error *error) {
+static bool is_within_share(store *self, const char *owner, size_t bytes, mrf_error *error) {
+    const int64_t total = store_bytes(self) + (int64_t)bytes, left = self->max_bytes - total;
+    if (!self->is_shared || !owner || total <= left)
+        return true;
+    json_t *rows = database_rows(
+        self->db, DB_READ,
+        SQL("SELECT CAST(coalesce(sum(size), 0) AS BIGINT) AS bytes FROM mrfd_files WHERE id IN ("
+            "SELECT file FROM mrfd_links WHERE shelf = $1 AND substr(folder, 1, length($2)) = $2"
+            " AND substr(folder, length($2) + 1) NOT LIKE '%/%' UNION "
+            "SELECT file FROM mrfd_links JOIN mrfd_jobs ON folder = mrfd_jobs.id"
+            " WHERE shelf IN ($3, $4) AND owner = $5)",
+            db_text(SHELF_DATASETS), db_text(shelf_dataset(owner, "").text), db_text(SHELF_INPUTS),
+            db_text(SHELF_RESULTS), db_text(owner)),
+        error);
+    if (!rows)
+        return false;
+    const int64_t held = row_integer(json_array_get(rows, 0), "bytes");
+    json_decref(rows);
+    return held + (int64_t)bytes <= left ||
+           mrf_fail(error, MRF_NO_SPACE,
+                    "your key holds %lld bytes, and with %zu more would hold more than it leaves free for "
+                    "others; delete old jobs or datasets, or raise max_stored_bytes",
+                    (long long)held, bytes);
+}
+
+static bool has_room(store *self, const char *owner, size_t bytes, mrf_error *error) {
     if (store_bytes(self) + (int64_t)bytes > self->max_bytes)
         return mrf_fail(error, MRF_NO_SPACE,
                         "the store is full: it holds %lld bytes, and %zu more would pass the limit of %lld; "
                         "delete old jobs or datasets, or raise max_stored_bytes",
                         (long long)store_bytes(self), bytes, (long long)self->max_bytes);
-    return database_has_room(self->db, (int64_t)bytes + RESULT_ROOM_BYTES) || db_disk_is_full(error);
+    return is_within_share(self, owner, bytes, error) &&
+           (database_has_room(self->db, (int64_t)bytes + RESULT_ROOM_BYTES) || db_disk_is_full(error));
 }
 
 /* The count misses deletions, so a refusal needs a fresh one. */
-bool shelf_admit(store *self, size_t bytes, mrf_error *error) {
-    return has_room(self, bytes, error) || (store_sweep(self, error) && has_room(self, bytes, error));
+bool shelf_admit(store *self, const char *owner, size_t bytes, mrf_error *error) {
+    return has_room(self, owner, bytes, error) ||
+           (store_sweep(self, error) && has_room(self, owner, bytes, error));
 }
 
 bool shelf_put(store *self, db_connection *connection, shelf_place place, const store_file *file,

@@ -11,6 +11,7 @@ struct store {
     int64_t holder;
     int64_t lease_micros, keep_micros;
     int64_t max_bytes;
+    bool is_shared;
     int max_queued;
     atomic_int_fast64_t bytes;
 };
@@ -33,8 +34,9 @@ typedef struct {
 
 shelf_dataset_folder shelf_dataset(const char *owner, const char *name);
 
-/* Fails with MRF_NO_SPACE if `bytes` more would pass max_bytes or fill the disk. */
-bool shelf_admit(store *self, size_t bytes, mrf_error *error);
+/* Fails with MRF_NO_SPACE if `bytes` more would pass max_bytes or fill the disk or, in a shared store, leave
+ * less room free than `owner` holds. Models have no owner. */
+bool shelf_admit(store *self, const char *owner, size_t bytes, mrf_error *error);
 
 bool shelf_put(store *self, db_connection *connection, shelf_place place, const store_file *file,
                mrf_error *error);

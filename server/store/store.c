@@ -57,6 +57,7 @@ store *store_open(const store_options *options, mrf_error *error) {
                     .lease_micros = (int64_t)(options->lease_seconds * MICROS),
                     .keep_micros = (int64_t)(options->keep_seconds * MICROS),
                     .max_bytes = options->max_bytes,
+                    .is_shared = options->is_shared,
                     .max_queued = options->max_queued};
     self->db = database_open(&(database_options){options->url, options->folder, self->holder,
                                                  options->lease_seconds, options->listener, options->owner},

@@ -28,6 +28,7 @@ typedef struct {
     double lease_seconds;
     double keep_seconds; /* from a job's end to its expiry */
     int64_t max_bytes;
+    bool is_shared; /* between owners, none of whom may then take all of max_bytes */
     int max_queued; /* for each owner */
     db_listener *listener;
     void *owner;

@@ -132,7 +132,7 @@ static bool submit(submitting *state, mrf_error *error) {
     for (size_t i = 0; i < job->input_count; i++)
         bytes += job->inputs[i].size;
     return store_new_id(&state->id, error) &&
-           (json_array_size(state->earlier) > 0 || shelf_admit(state->store, bytes, error)) &&
+           (json_array_size(state->earlier) > 0 || shelf_admit(state->store, job->owner, bytes, error)) &&
            database_transact(state->store->db, DB_WRITE, enqueue, state, error);
 }
 

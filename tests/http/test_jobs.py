@@ -131,6 +131,18 @@ def test_a_result_expires_and_gives_its_room_back(start_daemon):
     submit(daemon, image, **QUICK)
 
 
+def test_one_key_cannot_fill_the_store_for_the_others(start_daemon, store):
+    images = [noisy_png(seed) for seed in range(12)]
+    daemon = start_daemon(api_keys=TWO_KEYS, max_stored_bytes=10 * len(images[0]), **store)
+    replies = [daemon.post("/v1/datasets/full", files=[("image", f"{n}.png", image)], key="ann-key")
+               for n, image in enumerate(images)]
+    assert 4 <= sum(reply.status < 300 for reply in replies) <= 5
+    assert "your key holds" in detail(replies[-1], 507)
+    job = {"async": "true", **QUICK}
+    assert "your key holds" in detail(daemon.post("/v1/denoise", images[0], key="ann-key", **job), 507)
+    submit(daemon, images[0], key="bob-key", **QUICK)
+
+
 def test_a_synchronous_request_writes_nothing(start_daemon):
     daemon = start_daemon()
 

@@ -45,7 +45,7 @@ static int64_t count_bytes(store *jobs) {
 
 static void add_to_dataset(store *jobs, const char *owner, const char *name, const char *text) {
     store_upload upload = {0};
-    OK(store_stage(jobs, &upload, &(store_file){name, text, strlen(text), NULL}, &error));
+    OK(store_stage(jobs, &upload, owner, &(store_file){name, text, strlen(text), NULL}, &error));
     OK(store_commit_upload(jobs, &upload, owner, "cells", &error));
 }
 
@@ -279,7 +279,7 @@ TEST(store_keeps_owners_datasets_apart) {
     FAILS(store_dataset(jobs, "bob", "cells", &error), MRF_NOT_FOUND);
 
     store_upload clash = {0};
-    OK(store_stage(jobs, &clash, &(store_file){"a.png", "other", 5, NULL}, &error));
+    OK(store_stage(jobs, &clash, "lab", &(store_file){"a.png", "other", 5, NULL}, &error));
     FAILS(store_commit_upload(jobs, &clash, "lab", "cells", &error), MRF_CONFLICT);
     OK(store_discard_upload(jobs, &clash, &error));
     CHECK(test_holds(jobs, store_dataset(jobs, "lab", "cells", &error), "a.png", "lab's"));
