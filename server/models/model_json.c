@@ -120,19 +120,18 @@ typedef struct {
     bool has_failed;
 } writer;
 
-static int write_bytes(const char *bytes, size_t size, void *output) {
-    writer *out = output;
-    out->has_failed |= !buffer_append(&out->text, bytes, size, &(mrf_error){0});
-    return out->has_failed ? -1 : 0;
+static void write_text(writer *out, const char *text, size_t size) {
+    out->has_failed |= !text || !buffer_append(&out->text, text, size, &(mrf_error){0});
 }
 
 static void write_on_one_line(writer *out, const json_t *value) {
-    out->has_failed |=
-        json_dump_callback(value, write_bytes, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(9)) != 0;
+    char *text = json_to_text(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(9));
+    write_text(out, text, text ? strlen(text) : 0);
+    free(text);
 }
 
 static void start_line(writer *out, int level) {
-    write_bytes("\n    ", 1 + 2 * (size_t)level, out);
+    write_text(out, "\n    ", 1 + 2 * (size_t)level);
 }
 
 /* jansson's own indenting would give every number a line. */
@@ -145,24 +144,25 @@ static void write_value(writer *out, const json_t *value, int level) {
     }
     void *member = json_object_iter((json_t *)value);
     for (size_t i = 0; i < count; i++, member = json_object_iter_next((json_t *)value, member)) {
-        write_bytes(i ? "," : is_object ? "{" : "[", 1, out);
+        write_text(out, i ? "," : is_object ? "{" : "[", 1);
         start_line(out, level + 1);
         if (is_object) {
             json_t *key = json_string(json_object_iter_key(member));
             write_on_one_line(out, key);
             json_decref(key);
-            write_bytes(": ", 2, out);
+            write_text(out, ": ", 2);
         }
         write_value(out, is_object ? json_object_iter_value(member) : json_array_get(value, i), level + 1);
     }
     start_line(out, level);
-    write_bytes(is_object ? "}" : "]", 1, out);
+    write_text(out, is_object ? "}" : "]", 1);
 }
 
 char *model_document_text(const json_t *document, mrf_error *error) {
     writer out = {0};
     write_value(&out, document, 0);
-    if (write_bytes("\n", sizeof "\n", &out) == 0)
+    write_text(&out, "\n", sizeof "\n");
+    if (!out.has_failed)
         return (char *)out.text.bytes;
     buffer_free(&out.text);
     (void)mrf_out_of_memory(error);
