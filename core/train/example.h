@@ -22,7 +22,7 @@ size_t mrf_example_bytes(int side, int channels);
 
 /* The example points into `memory`, which holds mrf_example_bytes. */
 mrf_example mrf_example_draw(const mrf_example_recipe *recipe, const mrf_training_picture *picture,
-                             mrf_random random, void *memory);
+                             mrf_random random, void *memory) __attribute__((nonnull));
 
 /* The brightness (Rec. 601) of a colour source, which the caller keeps. */
 mrf_source mrf_brightness_source(const mrf_source *colour);
