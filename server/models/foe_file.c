@@ -98,8 +98,8 @@ static bool read_experts(reader *text, int side, mrf_prior *prior, mrf_error *er
         if (!read_number(text, "a weight alpha", 2 * PRIOR_SMALLEST_ALPHA, PRIOR_LARGEST_ALPHA, &number,
                          error))
             return false;
-        prior->experts[i] =
-            (mrf_expert){side, side, .potential = {MRF_LORENTZIAN, (float)number, (float)M_SQRT1_2}};
+        prior->experts[i] = (mrf_expert){
+            side, side, .potential = {MRF_LORENTZIAN, .alpha = (float)number, .beta = (float)M_SQRT1_2}};
     }
     for (int i = 0; i < prior->expert_count; i++)
         for (int t = 0; t < side * side; t++) {

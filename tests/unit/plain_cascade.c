@@ -134,6 +134,7 @@ static void run_stage(const plain *run, const mrf_stage *stage) {
 
 static void observe(const plain *run, const float *noisy, int width, int height) {
     const int channels = run->y.depth;
+    CHECK(channels == 1 || channels == 3);
     for (int y = 0; y < run->y.height; y++) {
         for (int x = 0; x < run->y.width; x++) {
             const float *pixel =
@@ -168,6 +169,7 @@ double *plain_cascade_solve(const mrf_cascade *cascade, const float *noisy, int 
                  .x = new_grid(across + 2 * MARGIN, down + 2 * MARGIN, channels),
                  .hidden = new_grid(across / 2, down / 2, cascade->shape.hidden),
                  .guides = new_grid(across / 4, down / 4, MRF_GUIDE_FLOATS)};
+    CHECK(channels == 1 || channels == 3);
     mrf_condition_on(noise, &run.condition);
     observe(&run, noisy, width, height);
     for (int i = 0; i < cascade->shape.stage_count; i++)

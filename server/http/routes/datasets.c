@@ -39,7 +39,7 @@ bool route_add_to_dataset(http_request *request, mrf_error *error) {
                              .owner = request->caller.name,
                              .dataset = request->argument,
                              .limits = settings_picture_limits(chosen),
-                             .quota = {chosen->max_archive_entries, chosen->max_unpacked_bytes},
+                             .quota = {chosen->max_archive_entries, chosen->max_unpacked_bytes, .entries = 0},
                              .work = request->work,
                              .context = request->context};
     json_t *reply = intake_begin(&intake, error) && add_upload(&intake, request, error)
