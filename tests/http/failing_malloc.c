@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -25,8 +26,19 @@ static bool is_spared(const void *caller) {
     return dladdr(caller, &place) && strstr(place.dli_fname, "libtiff");
 }
 
+/* AddressSanitizer asks this as a thread starts, and aborts if the allocations inside it fail. */
+static _Thread_local bool is_starting_thread __attribute__((tls_model("initial-exec")));
+
+int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes) {
+    is_starting_thread = true;
+    const int status =
+        ((__typeof__(&pthread_getattr_np))dlsym(RTLD_NEXT, "pthread_getattr_np"))(thread, attributes);
+    is_starting_thread = false;
+    return status;
+}
+
 static bool fails(const void *caller) {
-    if (!countdown || --*countdown != 0 || is_spared(caller))
+    if (!countdown || is_starting_thread || --*countdown != 0 || is_spared(caller))
         return false;
     errno = ENOMEM;
     return true;
