@@ -1,6 +1,7 @@
 #include "server/models/registry.h"
 
 #include "server/models/model_json.h"
+#include "server/models/shipped.h"
 #include "server/support/embedded.h"
 #include "server/support/files.h"
 #include "server/support/json.h"
@@ -157,7 +158,7 @@ void model_registry_free(model_registry *registry) {
 static const named_model *model_in(slot *place, mrf_error *error) {
     if (!place->model) {
         const embedded_file *file = place->shipped;
-        json_t *document = json_from_bytes(file->bytes, file->size, file->path, error);
+        json_t *document = shipped_document(file, error);
         place->model =
             document ? named_model_new(place->name, MODEL_SHIPPED, document, file->bytes, error) : NULL;
         json_decref(document);

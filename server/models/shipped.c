@@ -1,0 +1,36 @@
+/* A cascade's weights are megabytes of base64, which jansson would take longer to read than `mrfd denoise`
+ * takes for a small picture. So they are lifted out of the text, and put back after the parse. */
+#include "server/models/shipped.h"
+
+#include "core/base/numbers.h"
+#include "server/support/buffer.h"
+#include "server/support/json.h"
+
+static const char *const parts[] = {"grey", "colour"}; /* in the order of the text */
+
+json_t *shipped_document(const embedded_file *file, mrf_error *error) {
+    static const char opening[] = "\n    \"weights\": \"";
+    const char *weights[MRF_COUNT(parts)], *rest = file->bytes;
+    size_t lengths[MRF_COUNT(parts)], found = 0;
+    byte_buffer text = {0};
+    bool ok = true;
+    for (const char *key; ok && found < MRF_COUNT(parts) && (key = strstr(rest, opening)); found++) {
+        weights[found] = key + strlen(opening);
+        ok = buffer_append(&text, rest, (size_t)(weights[found] - rest), error);
+        rest = strchrnul(weights[found], '"');
+        lengths[found] = (size_t)(rest - weights[found]);
+    }
+    ok = ok && buffer_append(&text, rest, strlen(rest), error);
+    json_t *document = ok ? json_from_bytes(text.bytes, text.size, file->path, error) : NULL;
+    buffer_free(&text);
+    for (size_t i = 0, next = 0; document && i < MRF_COUNT(parts) && next < found; i++) {
+        json_t *string = json_object_get(json_object_get(document, parts[i]), "weights");
+        if (string && json_string_setn_nocheck(string, weights[next], lengths[next]) != 0) {
+            json_decref(document);
+            (void)mrf_out_of_memory(error);
+            return NULL;
+        }
+        next += string != NULL;
+    }
+    return document;
+}
