@@ -9,6 +9,7 @@
 
 enum {
     BLOCK_ROWS = MRF_REGISTERS == 32 ? 8 : 4,
+    LEAST_ROWS = 4, /* of the last block */
     BLOCK_VECTORS = 3,
     MULTIPLY_CHUNK = 32,  /* rows that stay in the first cache while the weights pass */
     CORRELATE_CHUNK = 64, /* likewise for the terms of a sum */
@@ -81,41 +82,45 @@ typedef struct {
     size_t ahead_step; /* bytes, for each word of each block */
 } product;
 
-MRF_INLINE void multiply_panel(product *job, int column, const int vectors) {
-    const size_t row_step = job->row_step, word_step = job->word_step;
+MRF_INLINE void multiply_block(product *job, int first, int column, const size_t rows, const size_t vectors) {
+    const size_t row_step = job->row_step, word_step = job->word_step, ahead_step = job->ahead_step;
     const size_t right_pitch = job->right.pitch, result_pitch = job->result.pitch;
-    const size_t ahead_step = job->ahead_step;
+    const float *left = job->left + first * row_step, *right = job->right.values + column;
+    float *result = job->result.values + first * result_pitch + column;
     uintptr_t ahead = job->ahead;
-    for (int first = 0; first < job->rows; first += BLOCK_ROWS) {
-        const float *left = job->left + first * row_step, *right = job->right.values + column;
-        float *result = job->result.values + first * result_pitch + column;
-        mrf_vector sums[BLOCK_ROWS][BLOCK_VECTORS];
+    mrf_vector sums[BLOCK_ROWS][BLOCK_VECTORS];
+    MRF_UNROLL
+    for (size_t row = 0; row < rows; row++) {
         MRF_UNROLL
-        for (size_t row = 0; row < BLOCK_ROWS; row++) {
-            MRF_UNROLL
-            for (size_t i = 0; i < (size_t)vectors; i++)
-                sums[row][i] =
-                    job->adds ? mrf_load(result + row * result_pitch + i * MRF_LANES) : mrf_splat(0);
-        }
-        for (int word = job->words; word > 0; word--, left += word_step, right += right_pitch) {
-            __builtin_prefetch((const void *)ahead, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
-            ahead += ahead_step;
-            MRF_UNROLL
-            for (size_t row = 0; row < BLOCK_ROWS; row++) {
-                const mrf_vector term = mrf_splat(left[row * row_step]);
-                MRF_UNROLL
-                for (size_t i = 0; i < (size_t)vectors; i++)
-                    sums[row][i] = add_terms(sums[row][i], term, mrf_load(right + i * MRF_LANES));
-            }
-        }
+        for (size_t i = 0; i < vectors; i++)
+            sums[row][i] = job->adds ? mrf_load(result + row * result_pitch + i * MRF_LANES) : mrf_splat(0);
+    }
+    for (int word = job->words; word > 0;
+         word--, left += word_step, right += right_pitch, ahead += ahead_step) {
+        __builtin_prefetch((const void *)ahead, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
         MRF_UNROLL
-        for (size_t row = 0; row < BLOCK_ROWS; row++) {
+        for (size_t row = 0; row < rows; row++) {
+            const mrf_vector term = mrf_splat(left[row * row_step]);
             MRF_UNROLL
-            for (size_t i = 0; i < (size_t)vectors; i++)
-                mrf_store(result + row * result_pitch + i * MRF_LANES, sums[row][i]);
+            for (size_t i = 0; i < vectors; i++)
+                sums[row][i] = add_terms(sums[row][i], term, mrf_load(right + i * MRF_LANES));
         }
     }
+    MRF_UNROLL
+    for (size_t row = 0; row < rows; row++) {
+        MRF_UNROLL
+        for (size_t i = 0; i < vectors; i++)
+            mrf_store(result + row * result_pitch + i * MRF_LANES, sums[row][i]);
+    }
     job->ahead = ahead;
+}
+
+MRF_INLINE void multiply_panel(product *job, int column, const size_t vectors) {
+    int first = 0;
+    for (; first + BLOCK_ROWS <= job->rows; first += BLOCK_ROWS)
+        multiply_block(job, first, column, BLOCK_ROWS, vectors);
+    if (LEAST_ROWS < BLOCK_ROWS && first < job->rows)
+        multiply_block(job, first, column, LEAST_ROWS, vectors);
 }
 
 /* Panels are three or two vectors wide where they can be: one alone cannot keep the multipliers busy. */
@@ -140,7 +145,7 @@ static void multiply(mrf_columns left, int rows, const float *packed, mrf_column
                    .ahead = (uintptr_t)(wanted.count ? wanted.values : packed),
                    .ahead_step = (wanted.count * sizeof(float) + turns - 1) / turns};
     for (; rows > 0; rows -= MULTIPLY_CHUNK) {
-        job.rows = mrf_min(mrf_round_up(rows, BLOCK_ROWS), MULTIPLY_CHUNK);
+        job.rows = mrf_min(mrf_round_up(rows, LEAST_ROWS), MULTIPLY_CHUNK);
         const mrf_columns words = words_across(left, job.rows, room);
         job.left = words.values;
         job.row_step = (size_t)words.pitch;

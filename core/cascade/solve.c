@@ -9,10 +9,10 @@
 
 enum {
     LAG = 4 * MRF_CASCADE_LONGEST_STRIDE, /* a tile reads up to 3.5 strides beyond its rows */
-    BAND_PIXELS = 1 << 19,
-    SHORTEST_BAND = 192,
-    WIDEST_TILE = 128 - MRF_STAGE_HALO, /* in slots; wider rows would fall out of the second cache */
-    SHORTEST_TILE = 16,
+    BAND_PIXELS = 3 << 17,
+    SHORTEST_BAND = 64,
+    WIDEST_TILE = 512, /* in pixels; wider rows would fall out of the second cache */
+    SHORTEST_TILE = 32,
     LARGEST_TILE_PIXELS = 1 << 17,
     TRANSFER_PIXELS = 1 << 14, /* for each task that reads or writes the picture */
 };
@@ -114,17 +114,18 @@ static void run_tile(void *argument, size_t index, void *scratch) {
     mrf_stage_run(&tiles->job, tile, &rows);
 }
 
-/* Every cut costs a halo, so there are as few as give each thread an equal share of short tasks. */
+/* Every cut costs a halo, so there are as few as give each thread an equal share of short tasks. Both
+ * strides cut at the same places, so a thread finds its part of the state in its own cache. */
 static void cut_tiles(tiling *tiles, int stride, int threads) {
     const int width = tiles->across.end, height = tiles->down.end - tiles->down.first;
-    tiles->across.parts = mrf_ceil_div(width, WIDEST_TILE);
+    tiles->across.parts = mrf_ceil_div((width - 1) * stride, WIDEST_TILE);
     if (tiles->across.parts > threads)
         tiles->across.parts = mrf_round_up(tiles->across.parts, threads);
     const int tile_width = mrf_ceil_div(width, tiles->across.parts);
     tiles->cells = tile_width + MRF_STAGE_HALO;
     tiles->down.parts = mrf_ceil_div(height, LARGEST_TILE_PIXELS / (tile_width * stride * stride));
     while (tiles->down.parts * tiles->across.parts % threads &&
-           height / (tiles->down.parts + 1) >= SHORTEST_TILE)
+           height * stride / (tiles->down.parts + 1) >= SHORTEST_TILE)
         tiles->down.parts++;
 }
 

@@ -99,6 +99,18 @@ static mrf_wanted hidden_under(const stream *flow, const mrf_state *state, int r
                         flow->cells * per_cell};
 }
 
+/* The runs of pixels that a tile crosses are too short for the processor to fetch ahead by itself. */
+static void fetch_slots(const stream *flow, const mrf_state *state, int slot_row) {
+    const int stride = flow->job->stage->stride;
+    for (int y = slot_row * stride - stride / 2; y < mrf_min(slot_row * stride + stride / 2, state->height);
+         y++) {
+        const float *run = mrf_state_pixels(state, y) + (size_t)flow->seen.left * stride;
+        for (int c = 0; c < state->channels; c++, run += mrf_channel_pitch(state))
+            for (int x = 0; x < flow->cells * stride; x += MRF_ALIGNMENT / sizeof(float))
+                __builtin_prefetch(run + x, 0, 2);
+    }
+}
+
 static void multiply(const stream *flow, mrf_tensor_name name, float *left, int left_pitch, float *result,
                      mrf_wanted wanted) {
     const mrf_tensor tensor = flow->job->stage->tensors[name];
@@ -119,6 +131,7 @@ static void respond(const stream *flow, int row) {
         flow->job->from,
         (mrf_cell_run){stage->stride, row, flow->seen.left, flow->seen.right, stage->hidden_read}, true,
         patches);
+    fetch_slots(flow, flow->job->from, row + 2);
     multiply(flow, MRF_ANALYSIS, patches, stage->patch + stage->hidden_read, responses,
              hidden_under(flow, flow->job->from, row + 1, 0));
     flow->experts->scale_product(responses, responses, flow->job->gains.gamma, flow->cells, stage->filters,
@@ -132,6 +145,7 @@ static void weigh(const stream *flow, int row) {
     float *weights = mrf_row(&flow->rows->weights, row);
     flow->experts->weigh(window_at(flow, &flow->rows->energy, row), job->packed->tensors[MRF_POOL],
                          job->gains.beta, mrf_guides_at(job, row, flow->seen.left), weights);
+    fetch_slots(flow, &job->observed->state, row);
     multiply(flow, MRF_CONTEXT_IN, weights, 2 * job->stage->groups, mrf_row(&flow->rows->mixed, row),
              (mrf_wanted){0});
 }
@@ -144,6 +158,7 @@ static void push(const stream *flow, int row) {
     flow->experts->consult(window_at(flow, &rows->mixed, row), job->packed->tensors[MRF_CONTEXT],
                            job->gains.bias, job->packed->tensors[MRF_GUIDANCE],
                            mrf_guides_at(job, row, flow->seen.left), weights);
+    fetch_slots(flow, job->to, row + 1);
     multiply(flow, MRF_SPREAD, weights, 2 * stage->groups, spread, hidden_under(flow, job->to, row, 0));
     flow->experts->scale_product(spread, mrf_row(&rows->responses, row), job->gains.alpha, flow->cells,
                                  stage->filters, rows->product);
