@@ -107,7 +107,7 @@ TEST(cascade_matches_the_plain_equations) {
 
 TEST(cascade_has_no_seam_between_tiles_or_bands) {
     const mrf_cascade_shape shape = {1, 16, 3, {{4, 16, 16}, {2, 16, 16}, {4, 16, 16}}};
-    check_against_plain(shape, 510, 9);
+    check_against_plain(shape, 530, 9);
     check_against_plain(shape, 3, 8400);
 }
 
