@@ -84,6 +84,8 @@ static work_tier tier_for(double seconds) {
 }
 
 void charge(ticket *work, seat *used) {
+    if (work->tier == WORK_SHORT)
+        work->pool->last_short_work = clock_seconds();
     work_pool *pool = work->pool;
     const double now = clock_seconds(), seconds = now - used->charged_until;
     used->charged_until = pool->last_active = now;

@@ -3,11 +3,13 @@
 #include "server/support/clock.h"
 #include "server/work/scheduler.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 /* How long a seat goes without being charged, when nothing new has come. */
 static const double review_seconds = 2e-3;
 /* How long a driver with nothing better to do stays awake for its helpers' last tasks. */
+static const double yielding_seconds = 1;
 static const double join_spin_seconds = 200e-6;
 
 void relax(void) {
@@ -147,6 +149,12 @@ static bool is_cancelled(void *owner) {
         this_runner->seat->owes_review = true;
         pthread_mutex_unlock(&work->pool->lock);
     }
+    /* With every processor computing, an HTTP thread or a local client would wait for the kernel's next
+     * tick, which is several times as long as a small request. Yielding costs the work its share
+     * against other programs, so it stops when the requests do. */
+    if (this_runner && work->item->tier == WORK_BACKGROUND &&
+        clock_seconds() < work->pool->last_short_work + yielding_seconds)
+        sched_yield();
     return work->item->is_cancelled;
 }
 

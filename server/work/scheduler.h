@@ -79,6 +79,7 @@ struct work_pool {
     TAILQ_HEAD(, ticket) tickets;
     account *accounts;
     double highest_charge, computed_seconds, last_active;
+    _Atomic double last_short_work; /* when some was last charged */
     seat *seats, *free_seats;
     struct pool_thread *threads;
     runner *idle;
