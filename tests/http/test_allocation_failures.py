@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import http.client
 import itertools
 import mmap
@@ -59,12 +60,26 @@ def daemon(start_daemon, library, countdown, tmp_path):
     return start_daemon(env=environment, workers=2)
 
 
-def replies_under_each_failure(countdown, send):
+def settle(daemon, countdown):
+    """A request goes on allocating after its reply, and would take the failure that is meant for the next."""
+
+    def is_asleep():
+        before = countdown.value
+        threads = Path(f"/proc/{daemon.process.pid}/task").glob("*/stat")
+        states = {thread.read_text().rpartition(")")[2].split()[0] for thread in threads}
+        return states == {"S"} and countdown.value == before
+
+    wait_until(lambda: is_asleep() and is_asleep())
+
+
+def replies_under_each_failure(daemon, countdown, send):
     """Without memory even for a refusal the daemon hangs up, which gives no reply."""
+    settle(daemon, countdown)
     for turn in itertools.count(1):
         countdown.value = turn
         with contextlib.suppress(ConnectionResetError, BrokenPipeError, http.client.HTTPException):
             yield send()
+        settle(daemon, countdown)
         if countdown.value > 0:
             countdown.value = 0
             return
@@ -73,12 +88,13 @@ def replies_under_each_failure(countdown, send):
 @pytest.mark.parametrize("name", REQUESTS)
 def test_a_failed_allocation_gives_a_503_or_the_right_reply(daemon, countdown, name):
     method, path, options = REQUESTS[name]
-    right = daemon.request(method, path, **options)
+    send = functools.partial(daemon.request, method, path, **options)
+    right = send()
     assert right.status == (400 if name == "refusal" else 200)
-    replies = list(replies_under_each_failure(countdown, lambda: daemon.request(method, path, **options)))
+    replies = list(replies_under_each_failure(daemon, countdown, send))
     refusals = [reply for reply in replies if (reply.status, reply.body) != (right.status, right.body)]
     assert refusals and all("memory" in detail(reply, 503) for reply in refusals)
-    assert daemon.request(method, path, **options).body == right.body
+    assert send().body == right.body
     wait_until(lambda: daemon.metric("mrfd_memory_reserved_bytes") == 0)
 
 
@@ -93,7 +109,7 @@ def test_a_failed_allocation_never_loses_a_job_or_changes_its_result(daemon, cou
             daemon.get(reply.headers["Location"], wait=0.2)
         return reply
 
-    replies = list(replies_under_each_failure(countdown, submit_and_wait))
+    replies = list(replies_under_each_failure(daemon, countdown, submit_and_wait))
     assert {reply.status for reply in replies} == {202, 503}
     for location in (reply.headers["Location"] for reply in replies if reply.status == 202):
         job = daemon.get(location, wait=60).json()

@@ -48,7 +48,9 @@ def test_no_job_is_lost_or_changed_by_kills(start_daemon, kills):
         for image in images:
             jobs.append(submit_until_acknowledged(daemon, image, str(len(jobs)), options))
 
-    for _ in range(kills):
+    # A kill may find no job at work, and then it proves nothing.
+    while len(jobs) < 10 * kills or not unfinished:
+        assert len(jobs) < 500
         client = threading.Thread(target=submit_batch)
         client.start()
         time.sleep(chance.uniform(0, batch_seconds / 2))
@@ -57,7 +59,7 @@ def test_no_job_is_lost_or_changed_by_kills(start_daemon, kills):
         unfinished += any(job["state"] != "succeeded" for job in daemon.get("/v1/jobs").json()["jobs"])
         client.join()
 
-    assert unfinished and len(set(jobs)) == 10 * kills
+    assert len(set(jobs)) == len(jobs)
     for index, job in enumerate(jobs):
         assert result(daemon, job) == calm[index % 10].body
     assert len(daemon.get("/v1/jobs", limit=1000).json()["jobs"]) == len(jobs)
