@@ -50,7 +50,7 @@ int main(int count, char **arguments) {
     const command *chosen = find_command(name);
     if (chosen) {
         restart_without_library_threads(arguments);
-        machine_prepare_heap();
+        machine_prepare_process();
         json_object_seed(0);
         return command_run(chosen, arguments + 2);
     }

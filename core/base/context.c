@@ -2,8 +2,6 @@
 
 #include "core/base/memory.h"
 
-#include <stdlib.h>
-
 bool mrf_keep_going(const mrf_context *context, mrf_error *error) {
     if (context->is_cancelled && context->is_cancelled(context->owner))
         return mrf_fail(error, MRF_CANCELLED, "the work was cancelled");
@@ -19,7 +17,7 @@ bool mrf_parallel(const mrf_context *context, mrf_loop loop, mrf_error *error) {
     size_t done = 0;
     for (; done < loop.count && mrf_keep_going(context, error); done++)
         loop.task(loop.argument, done, scratch);
-    free(scratch);
+    mrf_free(scratch);
     return done == loop.count;
 }
 

@@ -2,8 +2,6 @@
 
 #include "core/base/memory.h"
 
-#include <stdlib.h>
-
 size_t mrf_sample_bytes(mrf_sample_type type) {
     static const size_t bytes[] = {[MRF_U8] = 1,  [MRF_I8] = 1,  [MRF_U16] = 2, [MRF_I16] = 2,
                                    [MRF_U32] = 4, [MRF_I32] = 4, [MRF_F32] = 4, [MRF_F64] = 8};
@@ -17,6 +15,6 @@ bool mrf_image_allocate(mrf_image *image, mrf_error *error) {
 }
 
 void mrf_image_free(mrf_image *image) {
-    free(image->samples);
+    mrf_free(image->samples);
     image->samples = NULL;
 }

@@ -6,11 +6,14 @@
 
 #define MRF_ALIGNMENT 64
 
-/* Uninitialised, aligned room for count × size bytes, released by free(). NULL on overflow or failure. */
+/* Uninitialised, aligned room for count × size bytes, released by mrf_free. NULL on overflow or failure. */
 void *mrf_allocate(size_t count, size_t size);
 
 /* The same, zeroed. */
 void *mrf_allocate_zeroed(size_t count, size_t size);
+
+/* Accepts NULL. */
+void mrf_free(void *block);
 
 /* Cuts one block into aligned pieces. With a NULL base it only measures, so one function can both size
  * and lay out a workspace. */

@@ -17,6 +17,10 @@ float mrf_random_uniform(mrf_random *random, float low, float high) {
     return low + (high - low) * (float)(mrf_random_bits(random) >> 40) * 0x1p-24F;
 }
 
+bool mrf_random_chance(mrf_random *random, float probability) {
+    return mrf_random_uniform(random, 0, 1) < probability;
+}
+
 float mrf_random_log_uniform(mrf_random *random, float low, float high) {
     return low * powf(high / low, mrf_random_uniform(random, 0, 1));
 }

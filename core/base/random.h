@@ -3,6 +3,7 @@
 #ifndef MRF_BASE_RANDOM_H
 #define MRF_BASE_RANDOM_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -26,6 +27,8 @@ int mrf_random_below(mrf_random *random, int bound);
 
 /* Uniform between low and high. */
 float mrf_random_uniform(mrf_random *random, float low, float high);
+
+bool mrf_random_chance(mrf_random *random, float probability);
 
 /* Uniform in the logarithm, between positive low and high. */
 float mrf_random_log_uniform(mrf_random *random, float low, float high);

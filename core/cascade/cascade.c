@@ -93,7 +93,7 @@ mrf_cascade *mrf_cascade_copy(const mrf_cascade *cascade, mrf_error *error) {
 
 void mrf_cascade_free(mrf_cascade *cascade) {
     if (cascade)
-        free(cascade->weights);
+        mrf_free(cascade->weights);
     free(cascade);
 }
 

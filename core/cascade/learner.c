@@ -1,5 +1,6 @@
 #include "core/cascade/learner.h"
 
+#include "core/base/memory.h"
 #include "core/cascade/backward.h"
 #include "core/cascade/parameters.h"
 #include "core/cascade/start.h"
@@ -77,7 +78,7 @@ static void release(mrf_learner *learner) {
     cascade_learner *self = (cascade_learner *)learner;
     mrf_cascade_free(self->cascade);
     mrf_cascade_free(self->other_part);
-    free(self->memory);
+    mrf_free(self->memory);
     free(self);
 }
 
@@ -87,8 +88,9 @@ static bool set_up(cascade_learner *self, const mrf_cascade_training *training, 
     const mrf_cascade *start = is_grey ? from.grey : from.colour, *other = is_grey ? from.colour : from.grey;
     if (training->side % MRF_GUIDE_BLOCK)
         return mrf_fail(error, MRF_INVALID, "a cascade's 'patch' must be a multiple of %d", MRF_GUIDE_BLOCK);
-    if (!(self->cascade = mrf_cascade_new(start ? &start->shape : &training->shape, error)) ||
-        (other && !(self->other_part = mrf_cascade_copy(other, error))))
+    self->cascade = start ? mrf_cascade_deepened(start, training->added_stages, error)
+                          : mrf_cascade_new(&training->shape, error);
+    if (!self->cascade || (other && !(self->other_part = mrf_cascade_copy(other, error))))
         return false;
     if (!(self->memory = mrf_allocate_zeroed(lay_out(self), 1)))
         return mrf_out_of_memory(error);
@@ -102,7 +104,7 @@ static bool set_up(cascade_learner *self, const mrf_cascade_training *training, 
     for (int i = 0; i < self->cascade->shape.stage_count; i++) {
         const mrf_stage *stage = &self->cascade->stages[i];
         if (start)
-            mrf_stage_parameters_from(stage, start->weights, self->base.parameters);
+            mrf_stage_parameters_from(stage, self->cascade->weights, self->base.parameters);
         else
             mrf_stage_start(stage, &random, self->base.parameters);
         for (const mrf_tensor *tensor = stage->tensors; tensor < stage->tensors + MRF_PRODUCTS; tensor++)

@@ -11,6 +11,7 @@ typedef struct {
     int side;                /* of the examples: a multiple of 4 */
     uint64_t seed;
     mrf_isa isa;
+    int added_stages; /* to the part of `from` */
 } mrf_cascade_training;
 
 mrf_learner *mrf_cascade_learner_new(const mrf_cascade_training *training, mrf_error *error);

@@ -13,16 +13,21 @@ static float step_size(const mrf_stage *stage) {
     return 0.25F * fminf(1, (float)(stage->patch - stage->channels) / (float)stage->filters);
 }
 
-static void remove_means(const mrf_stage *stage, float *analysis) {
+/* Of each filter, in each channel. In analysis this keeps a constant picture constant. In synthesis it makes
+ * a stage move brightness between pixels and neither add nor remove any. */
+static void remove_means(const mrf_stage *stage, mrf_tensor_name name, float *values) {
+    const mrf_tensor tensor = stage->tensors[name];
     const size_t taps = (size_t)(stage->patch / stage->channels), filters = (size_t)stage->filters;
-    for (int c = 0; c < stage->channels; c++, analysis += taps * filters) {
-        float means[MRF_CASCADE_MOST_FILTERS] = {0};
-        for (size_t tap = 0; tap < taps; tap++)
-            for (size_t k = 0; k < filters; k++)
-                means[k] += analysis[tap * filters + k] * (1 / (float)taps);
-        for (size_t tap = 0; tap < taps; tap++)
-            for (size_t k = 0; k < filters; k++)
-                analysis[tap * filters + k] -= means[k];
+    const size_t tap_step = name == MRF_ANALYSIS ? filters : 1;
+    const size_t filter_step = name == MRF_ANALYSIS ? 1 : (size_t)tensor.columns;
+    for (size_t k = 0; k < filters; k++) {
+        for (size_t c = 0; c < (size_t)stage->channels; c++) {
+            float *filter = values + tensor.offset + k * filter_step + c * taps * tap_step, sum = 0;
+            for (size_t tap = 0; tap < taps; tap++)
+                sum += filter[tap * tap_step];
+            for (size_t tap = 0; tap < taps; tap++)
+                filter[tap * tap_step] -= sum / (float)taps;
+        }
     }
 }
 
@@ -47,7 +52,7 @@ static const mrf_tensor_name rooted[] = {MRF_GATHER, MRF_POOL};
 
 void mrf_stage_weights_from(const mrf_stage *stage, const float *parameters, float *weights) {
     copy_stage(stage, parameters, weights);
-    remove_means(stage, weights + stage->tensors[MRF_ANALYSIS].offset);
+    remove_means(stage, MRF_ANALYSIS, weights);
     const float step = step_size(stage);
     for (int k = 0; k < stage->filters; k++) {
         for (int tap = 0; tap < stage->patch; tap++) {
@@ -55,6 +60,7 @@ void mrf_stage_weights_from(const mrf_stage *stage, const float *parameters, flo
             weights[at.synthesis] = -step * (weights[at.analysis] + DEPARTURE * parameters[at.synthesis]);
         }
     }
+    remove_means(stage, MRF_SYNTHESIS, weights);
     for (size_t i = 0; i < MRF_COUNT(rooted); i++) {
         const mrf_tensor tensor = stage->tensors[rooted[i]];
         for (size_t at = tensor.offset; at < tensor.offset + mrf_tensor_size(tensor); at++)
@@ -79,6 +85,7 @@ void mrf_stage_parameters_from(const mrf_stage *stage, const float *weights, flo
 }
 
 void mrf_stage_chain_gradient(const mrf_stage *stage, const float *parameters, float *gradient) {
+    remove_means(stage, MRF_SYNTHESIS, gradient);
     const float step = step_size(stage);
     for (int k = 0; k < stage->filters; k++) {
         for (int tap = 0; tap < stage->patch; tap++) {
@@ -87,7 +94,7 @@ void mrf_stage_chain_gradient(const mrf_stage *stage, const float *parameters, f
             gradient[at.synthesis] *= -step * DEPARTURE;
         }
     }
-    remove_means(stage, gradient + stage->tensors[MRF_ANALYSIS].offset);
+    remove_means(stage, MRF_ANALYSIS, gradient);
     for (size_t i = 0; i < MRF_COUNT(rooted); i++) {
         const mrf_tensor tensor = stage->tensors[rooted[i]];
         for (size_t at = tensor.offset; at < tensor.offset + mrf_tensor_size(tensor); at++)

@@ -1,11 +1,10 @@
 /* Runs a cascade down a picture in bands. Each stage lags far enough behind the one before to find all
  * its inputs ready, so no stage computes a row twice, and only a few hundred rows of state are alive. The
  * stages write to two states in turn. Within a band, a stage's tiles run in parallel. */
+#include "core/base/memory.h"
 #include "core/cascade/cascade.h"
 
 #include "core/cascade/stage.h"
-
-#include <stdlib.h>
 
 enum {
     LAG = 4 * MRF_CASCADE_LONGEST_STRIDE, /* a tile reads up to 3.5 strides beyond its rows */
@@ -188,6 +187,6 @@ bool mrf_cascade_solve(const mrf_cascade *cascade, const mrf_problem *problem, c
         mrf_stage_gains(&cascade->stages[i], cascade->weights, &run.condition, run.gain_values[i]);
     }
     const bool ok = run_bands(&run, error);
-    free(memory);
+    mrf_free(memory);
     return ok;
 }

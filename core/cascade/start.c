@@ -1,9 +1,11 @@
 #include "core/cascade/start.h"
 
+#include "core/base/numbers.h"
 #include "core/cascade/stage.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     int axis, u, v;
@@ -100,4 +102,35 @@ void mrf_stage_start(const mrf_stage *stage, mrf_random *random, float *paramete
     start_filters(stage, random, parameters);
     start_groups(stage, random, parameters);
     start_context(stage, random, parameters);
+}
+
+static void silence(const mrf_stage *stage, float *weights) {
+    const mrf_tensor synthesis = stage->tensors[MRF_SYNTHESIS], response = stage->tensors[MRF_RESPONSE];
+    memset(weights + synthesis.offset, 0, mrf_tensor_size(synthesis) * sizeof(float));
+    for (size_t feature = 0; feature < (size_t)response.rows; feature++)
+        *mrf_gains_in(stage, weights + response.offset + feature * response.columns).lambda = 0;
+}
+
+mrf_cascade *mrf_cascade_deepened(const mrf_cascade *cascade, int count, mrf_error *error) {
+    mrf_cascade_shape shape = cascade->shape;
+    const int last = shape.stage_count - 1;
+    /* The first and the last stage have tensors of other sizes, so they cannot be repeated. */
+    const int most = mrf_min(mrf_max(last - 1, 0), MRF_CASCADE_MOST_STAGES - shape.stage_count);
+    if (count > most) {
+        mrf_error_set(error, MRF_INVALID, "'added_stages' can be at most %d for this model", most);
+        return NULL;
+    }
+    shape.stage_count += count;
+    for (int i = last; i < shape.stage_count; i++)
+        shape.stages[i] = cascade->shape.stages[i - count];
+    mrf_cascade *deeper = mrf_cascade_new(&shape, error);
+    for (int i = 0; deeper && i < shape.stage_count; i++) {
+        const mrf_stage *from = &cascade->stages[i < last ? i : i - count], *to = &deeper->stages[i];
+        for (int name = 0; name < MRF_TENSORS; name++)
+            memcpy(deeper->weights + to->tensors[name].offset, cascade->weights + from->tensors[name].offset,
+                   mrf_tensor_size(to->tensors[name]) * sizeof(float));
+        if (i >= last && i < last + count)
+            silence(to, deeper->weights);
+    }
+    return deeper;
 }

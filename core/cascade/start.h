@@ -8,4 +8,8 @@
 /* Fills a stage's parameters, which start as zeros. */
 void mrf_stage_start(const mrf_stage *stage, mrf_random *random, float *parameters);
 
+/* A copy that repeats the `count` stages before the last. The repeats start without effect, so it gives the
+ * same results. */
+mrf_cascade *mrf_cascade_deepened(const mrf_cascade *cascade, int count, mrf_error *error);
+
 #endif

@@ -156,9 +156,9 @@ static bool build_model(const mrf_learner *base, mrf_model *model, mrf_error *er
 
 static void free_learner(mrf_learner *base) {
     gsm_learner *learner = (gsm_learner *)base;
-    free(base->parameters);
+    mrf_free(base->parameters);
     free(learner->prior);
-    free(learner->plan);
+    mrf_free(learner->plan);
     free(learner);
 }
 

@@ -4,7 +4,6 @@
 
 #include <limits.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define MISSING_PRECISION 1e-9 /* ε */
@@ -98,7 +97,7 @@ void mrf_cholesky_free(mrf_cholesky *system) {
     cholmod_finish(&system->common);
     if (system->structure)
         mrf_structure_release(system->cache, system->structure);
-    free(system);
+    mrf_free(system);
 }
 
 static double *coupling_run(const mrf_cholesky *system, int down, int across) {

@@ -3,8 +3,6 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 
-#include <stdlib.h>
-
 #define UNDIVIDED_AREA 32
 
 typedef struct {
@@ -131,7 +129,7 @@ bool mrf_structure_analyse(mrf_structure *structure, mrf_error *error) {
     const bool ok = structure->symbolic || mrf_cholmod_fail(&common, error);
     cholmod_finish(&common);
     structure->bytes = common.memory_inuse;
-    free(order);
+    mrf_free(order);
     return ok;
 }
 

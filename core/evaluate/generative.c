@@ -4,8 +4,6 @@
 #include "core/base/numbers.h"
 #include "core/sample/prior_sample.h"
 
-#include <stdlib.h>
-
 /* The margin keeps what is counted away from the border's influence. */
 enum { COUNTED_SIDE = 30, MARGIN = 8 };
 
@@ -43,6 +41,6 @@ bool mrf_compare_samples(const mrf_prior *prior, float *patches, int patch_count
         mrf_sample_prior_within(prior, seed, patches, interior, side, side * patch_count, context, error);
     if (is_done)
         count_responses(prior, patches, patch_count, false, marginals);
-    free(interior);
+    mrf_free(interior);
     return is_done;
 }

@@ -4,7 +4,6 @@
 #include "core/base/numbers.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { WINDOW_SIDE = 11 };
 
@@ -84,7 +83,7 @@ bool mrf_ssim(const float *truth, const float *result, int width, int height, in
         for (size_t i = 0; i < windows_in_row; i++)
             total += window_similarity(columns + i, channels, &across);
     }
-    free(columns);
+    mrf_free(columns);
     *ssim = total / (double)(rows * windows_in_row);
     return true;
 }

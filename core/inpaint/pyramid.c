@@ -4,7 +4,6 @@
 #include "core/base/numbers.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* A pixel is deep if no known one is nearer than this, across or down. */
@@ -178,6 +177,6 @@ bool mrf_pyramid_level_start(mrf_pyramid_level *level, const mrf_problem *proble
 }
 
 void mrf_pyramid_level_free(mrf_pyramid_level *level) {
-    free(level->depths);
-    free(level->coarse_memory);
+    mrf_free(level->depths);
+    mrf_free(level->coarse_memory);
 }

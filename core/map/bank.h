@@ -25,7 +25,7 @@ typedef struct {
     mrf_stiffness stiffness;
 } mrf_bank;
 
-/* Released by free(). The prior must outlive it. */
+/* Released by mrf_free. The prior must outlive it. */
 mrf_bank *mrf_bank_new(const mrf_prior *prior, mrf_error *error);
 
 /* Follows a change in the prior's taps or potentials, though not in its shapes. */

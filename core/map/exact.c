@@ -1,7 +1,7 @@
 /* The variational steps with exact solves: equations 11 and 14 of Tappen's paper. */
+#include "core/base/memory.h"
 #include "core/map/relaxation.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Planes without padding, as the factorisation takes them. */
@@ -50,7 +50,7 @@ bool mrf_relax_exactly(const mrf_relaxation *solver, mrf_structure_cache *struct
         ok = mrf_keep_going(context, error) && take_step(solver, system, packed, plane, error);
         mrf_progress(context, (step + 1.0) / steps);
     }
-    free(packed);
+    mrf_free(packed);
     mrf_cholesky_free(system);
     return ok;
 }

@@ -3,8 +3,6 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 
-#include <stdlib.h>
-
 #define MAX_LEVELS 32
 #define RUN 256
 
@@ -116,7 +114,7 @@ mrf_gap_filler *mrf_gap_filler_new(const mrf_source *observed, const uint8_t *mi
 }
 
 void mrf_gap_filler_free(mrf_gap_filler *filler) {
-    free(filler);
+    mrf_free(filler);
 }
 
 static void read_filled(const mrf_source *source, int x, int y, int count, float *pixels) {

@@ -2,13 +2,13 @@
  * with a halo of its neighbours' pixels, or of mirrored ones at the picture's edge. */
 #include "core/map/map.h"
 
+#include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/map/axes.h"
 #include "core/map/gaps.h"
 #include "core/map/relaxation.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define TILE_WIDTH 256
@@ -228,7 +228,7 @@ static bool solve_exactly(const map_job *job, mrf_error *error) {
         return false;
     void *memory = mrf_allocate(tile_bytes(job->bank->prior, tiles), 1);
     const bool ok = memory ? solve_tile(job, 0, memory, error) : mrf_out_of_memory(error);
-    free(memory);
+    mrf_free(memory);
     return ok;
 }
 
@@ -251,7 +251,7 @@ bool mrf_map_solve(const mrf_prior *prior, const mrf_problem *problem, const mrf
         job.bank && (filler || !problem->missing) &&
         (options->solver == MRF_SOLVER_AUTO ? solve_in_tiles(&job, error) : solve_exactly(&job, error));
     mrf_gap_filler_free(filler);
-    free(job.bank);
+    mrf_free(job.bank);
     return ok;
 }
 

@@ -1,12 +1,12 @@
 /* Finds how a generative prior denoises best. Such priors are too strong or too weak for plain MAP, by a
  * factor that depends on the noise, and reweighting converges slowly from the noisy picture. */
+#include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/base/random.h"
 #include "core/map/map.h"
 #include "core/map/relaxation.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define SIDE 80
@@ -154,7 +154,7 @@ bool mrf_map_tune_on(mrf_prior *prior, const float *clean, int width, int height
     const bool ok =
         mrf_parallel(context, (mrf_loop){MRF_COUNT(levels), measure.used, tune_level, &shared}, error) &&
         mrf_keep_going(context, error);
-    free(bank);
+    mrf_free(bank);
     if (ok) {
         prior->tuning_count = MRF_COUNT(levels);
         memcpy(prior->tunings, shared.found, sizeof shared.found);

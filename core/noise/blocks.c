@@ -4,7 +4,6 @@
 #include "core/noise/patch.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { BLOCK = MRF_NOISE_BLOCK, SIDE = MRF_PATCH_SIDE, BATCH_PATCHES = MRF_BATCH_BLOCKS / MRF_PATCH_BLOCKS };
@@ -160,7 +159,7 @@ bool mrf_sample_blocks(const mrf_noisy_page *pages, int page_count, const mrf_co
     const mrf_loop loop = {(size_t)mrf_ceil_div(room, TASK_PATCHES), sizeof(mrf_block_batch),
                            describe_patches, &grid};
     if (!mrf_parallel(context, loop, error)) {
-        free(grid.blocks);
+        mrf_free(grid.blocks);
         return false;
     }
     set->blocks = grid.blocks;

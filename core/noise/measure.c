@@ -2,7 +2,6 @@
 #include "core/noise/fit.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define ROUNDS 2
 
@@ -91,8 +90,8 @@ bool mrf_noise_measure(const mrf_noisy_page *pages, int page_count, mrf_limits p
             run_fit(&fit, piles);
     }
     *measurement = fit.result;
-    free(fit.set.blocks);
-    free(fit.views);
-    free(fit.work);
+    mrf_free(fit.set.blocks);
+    mrf_free(fit.views);
+    mrf_free(fit.work);
     return succeeded;
 }

@@ -29,3 +29,21 @@ float mrf_noise_deviation(const mrf_noise *noise, int channel, float value) {
     const float *curve = noise->deviation[channel];
     return curve[knot] + (position - (float)knot) * (curve[knot + 1] - curve[knot]);
 }
+
+float mrf_noise_deviation_in(const mrf_noise *noise, const float *patch, int side) {
+    const int channels = noise->channels;
+    double variance = 0;
+    for (int i = 0; i < side; i++) {
+        for (int c = 0; c < channels; c++) {
+            const double deviation = mrf_noise_deviation(noise, c, patch[(i * side + i) * channels + c]);
+            variance += deviation * deviation / (side * channels);
+        }
+    }
+    return (float)sqrt(variance);
+}
+
+void mrf_noise_scale(mrf_noise *noise, float factor) {
+    for (int c = 0; c < noise->channels; c++)
+        for (int knot = 0; knot < MRF_NOISE_KNOTS; knot++)
+            noise->deviation[c][knot] *= factor;
+}

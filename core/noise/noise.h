@@ -30,4 +30,9 @@ int mrf_noise_band(int u, int v);
 
 float mrf_noise_deviation(const mrf_noise *noise, int channel, float value);
 
+/* The root mean square deviation in a square patch of interleaved samples, judged along its diagonal. */
+float mrf_noise_deviation_in(const mrf_noise *noise, const float *patch, int side);
+
+void mrf_noise_scale(mrf_noise *noise, float factor);
+
 #endif

@@ -6,8 +6,6 @@
 #include "core/base/numbers.h"
 #include "core/restore/states.h"
 
-#include <stdlib.h>
-
 #define SERIES_SIGMA_RATIO 1.4
 #define SERIES_GAIN_RATIO 4
 #define MAX_SIGMA 1e4
@@ -144,9 +142,9 @@ static bool pool_stack(mrf_analysis *analysis, const mrf_context *context, mrf_e
     for (size_t i = 0; succeeded && i < analysis->part_count; i++)
         if (analysis->parts[i].series == i)
             succeeded = pool_series(analysis, i, &room, context, error);
-    free(room.parts);
-    free(room.images);
-    free(room.pages);
+    mrf_free(room.parts);
+    mrf_free(room.images);
+    mrf_free(room.pages);
     return succeeded;
 }
 
@@ -170,8 +168,8 @@ bool mrf_analyse(const mrf_input *input, const mrf_context *context, mrf_analysi
 
 void mrf_analysis_free(mrf_analysis *analysis) {
     for (size_t i = 0; i < analysis->part_count; i++)
-        free(analysis->parts[i].states);
-    free(analysis->parts);
+        mrf_free(analysis->parts[i].states);
+    mrf_free(analysis->parts);
     *analysis = (mrf_analysis){0};
 }
 

@@ -10,12 +10,10 @@
 static mrf_noise noise_to_remove(const mrf_part *part, const mrf_restore_options *options) {
     mrf_noise noise = part->measurement.noise;
     const float chroma = fmaxf(options->chroma_strength, 1);
-    for (int c = 0; c < noise.channels; c++) {
-        for (int knot = 0; knot < MRF_NOISE_KNOTS; knot++)
-            noise.deviation[c][knot] *= options->strength;
-        for (int band = 0; c > 0 && band < MRF_NOISE_BANDS; band++)
-            noise.spectrum[c][band] *= chroma * chroma;
-    }
+    mrf_noise_scale(&noise, options->strength);
+    for (int axis = 1; axis < noise.channels; axis++)
+        for (int band = 0; band < MRF_NOISE_BANDS; band++)
+            noise.spectrum[axis][band] *= chroma * chroma;
     return noise;
 }
 

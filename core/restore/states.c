@@ -4,7 +4,6 @@
 #include "core/base/numbers.h"
 
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define FAR_OUTSIDE 4096.0F /* sixteen times the scale */
@@ -93,6 +92,6 @@ bool mrf_find_states(mrf_part *part, const uint8_t *mask, const mrf_context *con
     if (job.has_unknown)
         part->states = job.states;
     else
-        free(job.states);
+        mrf_free(job.states);
     return succeeded;
 }

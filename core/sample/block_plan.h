@@ -49,7 +49,7 @@ typedef struct {
     mrf_term *terms;
 } mrf_block_plan;
 
-/* A plan with room for any prior of these shapes, released by free(). */
+/* A plan with room for any prior of these shapes, released by mrf_free. */
 mrf_block_plan *mrf_block_plan_new(const mrf_prior *prior, float gain, mrf_error *error);
 
 /* Takes on new taps and potentials. */

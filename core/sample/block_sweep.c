@@ -5,7 +5,6 @@
 #include "core/sample/block_kernels.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { BLOCKS_IN_TASK = 8 * MRF_MAX_BLOCK_LANES };
 
@@ -99,7 +98,7 @@ bool mrf_block_sweep(mrf_block_sampler *sampler, const mrf_context *context, mrf
         for (size_t task = 0; task < tasks; task++)
             sampler->chains[chain].energy += work.energies[task * chains + chain];
     }
-    free(work.energies);
+    mrf_free(work.energies);
     return is_done;
 }
 

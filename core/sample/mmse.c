@@ -10,7 +10,6 @@
 #include "core/sample/posterior.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { TILE_SIDE = 512, HALO = 16, BORDER = 3 };
@@ -239,7 +238,7 @@ bool mrf_mmse_solve(const mrf_prior *prior, const mrf_problem *problem, const mr
     void *memory = mrf_allocate(lay_out(&work, observed->channels, NULL), 1);
     (void)lay_out(&work, observed->channels, memory);
     const bool is_done = memory ? sample_tiles(&work, context, report, error) : mrf_out_of_memory(error);
-    free(memory);
+    mrf_free(memory);
     mrf_gap_filler_free(filler);
     return is_done;
 }

@@ -7,7 +7,6 @@
 #include "core/sample/whole_sweep.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { DEFAULT_CHAINS = 4, DEFAULT_MAX_SAMPLES = 2000 };
@@ -225,8 +224,8 @@ bool mrf_posterior_estimate(const mrf_prior *prior, float gain, const mrf_field 
     if (is_done)
         summarise(&work, posterior);
     mrf_whole_sampler_free(&work.whole);
-    free(plan);
-    free(memory);
+    mrf_free(plan);
+    mrf_free(memory);
     return is_done;
 }
 

@@ -6,7 +6,6 @@
 #include "core/sample/whole_sweep.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* Block sweeps settle the weights cheaply, and a draw of the whole plane renews the coarse shapes. */
 enum { ROUNDS = 3, SWEEPS_IN_ROUND = 60, SWEEPS_WITHIN = 300, MARGIN = 6 };
@@ -98,8 +97,8 @@ bool mrf_sample_prior(const mrf_prior *prior, uint64_t seed, mrf_structure_cache
     if (is_done)
         write_centred(state + (ptrdiff_t)(rim + MARGIN) * (width + 1), width, picture);
     mrf_whole_sampler_free(&whole);
-    free(plan);
-    free(zeros);
+    mrf_free(plan);
+    mrf_free(zeros);
     return is_done;
 }
 
@@ -118,7 +117,7 @@ bool mrf_sample_prior_within(const mrf_prior *prior, uint64_t seed, float *plane
     const mrf_field field = {width, height, observed, precision};
     mrf_block_sampler sampler = {plan, &field, &(mrf_chain){.state = plane}, 1, seed, 0};
     const bool is_done = plan && sweep_blocks(&sampler, SWEEPS_WITHIN, context, error);
-    free(plan);
-    free(observed);
+    mrf_free(plan);
+    mrf_free(observed);
     return is_done;
 }

@@ -4,7 +4,6 @@
 #include "core/sample/block_kernels.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static size_t lay_out(mrf_whole_sampler *sampler, int width, int height, void *base) {
     const size_t pixels = (size_t)width * (size_t)height, experts = (size_t)sampler->prior->expert_count;
@@ -39,7 +38,7 @@ bool mrf_whole_sampler_start(mrf_whole_sampler *sampler, float gain, mrf_structu
 
 void mrf_whole_sampler_free(mrf_whole_sampler *sampler) {
     mrf_cholesky_free(sampler->system);
-    free(sampler->mixtures);
+    mrf_free(sampler->mixtures);
     *sampler = (mrf_whole_sampler){0};
 }
 

@@ -1,13 +1,8 @@
 #include "core/train/camera_noise.h"
 
-#include "core/base/numbers.h"
 #include "core/train/noise_field.h"
 
 #include <math.h>
-
-size_t mrf_camera_noise_floats(int side) {
-    return 4 * (size_t)side * side;
-}
 
 /* A sensor's variance is linear in the light l. The stored value is v = l^(1/γ) but for a linear toe,
  * and its deviation is the sensor's times dv/dl. A shoulder and a wobble stand for the maker's curve. */
@@ -17,7 +12,7 @@ static void draw_curves(mrf_noise *noise, mrf_random *random) {
     const float read = mrf_random_log_uniform(random, 0.002F, 0.5F);
     const float shoulder = fmaxf(mrf_random_uniform(random, -0.7F, 0.7F), 0);
     const float wobble = mrf_random_uniform(random, 0, 0.2F), phase = mrf_random_uniform(random, 0, 6.3F);
-    const float imbalance = mrf_random_uniform(random, 0, 1) < 0.1F ? 2.2F : 1.35F;
+    const float imbalance = mrf_random_chance(random, 0.1F) ? 2.2F : 1.35F;
     for (int c = 0; c < noise->channels; c++) {
         const float gain = mrf_random_log_uniform(random, 1 / imbalance, imbalance) * (c == 1 ? 0.88F : 1);
         for (int knot = 0; knot < MRF_NOISE_KNOTS; knot++) {
@@ -30,40 +25,21 @@ static void draw_curves(mrf_noise *noise, mrf_random *random) {
     }
 }
 
-static void scale_curves(mrf_noise *noise, float factor) {
-    for (int c = 0; c < noise->channels; c++)
-        for (int knot = 0; knot < MRF_NOISE_KNOTS; knot++)
-            noise->deviation[c][knot] *= factor;
-}
-
-static void add_measuring_error(mrf_noise *noise, mrf_random *random) {
-    scale_curves(noise, expf(0.07F * mrf_random_normal(random)));
-    for (int axis = 0; axis < noise->channels; axis++) {
-        const float tilt = 0.2F * mrf_random_normal(random);
-        for (int band = 0; band < MRF_NOISE_BANDS; band++)
-            noise->spectrum[axis][band] *= expf(tilt / (float)(1 + band) + 0.08F * mrf_random_normal(random));
-    }
-}
-
 mrf_noise mrf_camera_noise_add(const float *clean, int side, int channels, mrf_random *random, float *work,
                                float *noisy) {
     const int pixels = side * side;
     mrf_noise noise = mrf_noise_white(channels, 1);
     draw_curves(&noise, random);
-    const float level = mrf_random_log_uniform(random, 1.5F, 30);
-    scale_curves(&noise, level / mrf_noise_deviation(&noise, 0, mrf_random_uniform(random, 30, 160)));
-    mrf_noise_field_draw(side, channels, random, work, noise.spectrum);
-    /* Few photons make the noise lean to the bright side: Poisson's skewness is deviation / value. */
-    const float lean = fmaxf(mrf_random_uniform(random, -0.3F, 0.3F), 0);
+    /* Most pictures that people bring have a level from 2 to 10. */
+    const float level = mrf_random_log_uniform(random, 1.5F, mrf_random_chance(random, 0.5F) ? 12 : 30);
+    mrf_noise_scale(&noise, level / mrf_noise_deviation(&noise, 0, mrf_random_uniform(random, 30, 160)));
+    const mrf_scene scene = {side, channels, clean, mrf_noise_deviation_in(&noise, clean, side)};
+    mrf_noise_field_draw(&scene, random, work, noise.spectrum);
     for (int i = 0; i < pixels; i++) {
         for (int c = 0; c < channels; c++) {
-            const float value = clean[i * channels + c], unit = work[c * pixels + i];
-            const float deviation = mrf_noise_deviation(&noise, c, value);
-            const float skew = lean * deviation / (fabsf(value) + deviation / 2);
-            noisy[i * channels + c] =
-                value + deviation * (unit + skew * (unit * unit - 1)) / sqrtf(1 + 2 * skew * skew);
+            const float value = clean[i * channels + c];
+            noisy[i * channels + c] = value + mrf_noise_deviation(&noise, c, value) * work[c * pixels + i];
         }
     }
-    add_measuring_error(&noise, random);
     return noise;
 }

@@ -6,11 +6,8 @@
 #include "core/base/random.h"
 #include "core/noise/noise.h"
 
-/* The size of the workspace. */
-size_t mrf_camera_noise_floats(int side);
-
 /* Adds unclipped noise to a square patch of interleaved samples, at least 8 pixels wide. Returns its
- * description, with errors like those of a measurement. */
+ * description. `work` holds MRF_NOISE_FIELD_PLANES. */
 mrf_noise mrf_camera_noise_add(const float *clean, int side, int channels, mrf_random *random, float *work,
                                float *noisy);
 

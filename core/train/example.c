@@ -3,6 +3,9 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/train/camera_noise.h"
+#include "core/train/drawing.h"
+#include "core/train/noise_field.h"
+#include "core/train/photon_noise.h"
 
 #include <math.h>
 
@@ -17,7 +20,8 @@ static example_memory lay_out(mrf_arena *arena, int side, int channels) {
     memory.noise = mrf_arena_take(arena, 1, sizeof(mrf_noise));
     memory.clean = mrf_arena_take(arena, samples, sizeof(float));
     memory.noisy = mrf_arena_take(arena, samples, sizeof(float));
-    memory.work = mrf_arena_take(arena, mrf_camera_noise_floats(side), sizeof(float));
+    memory.work = mrf_arena_take(
+        arena, (size_t)side * side * mrf_max(MRF_NOISE_FIELD_PLANES, MRF_PHOTON_NOISE_PLANES), sizeof(float));
     return memory;
 }
 
@@ -77,7 +81,7 @@ static void magnify_and_transpose(const float *from, int side, int channels, flo
 
 /* Training photographs are small and sharp. What a sensor delivers is softer, and often dark. */
 static void imitate_capture(float *patch, int side, int channels, mrf_random *random, float *work) {
-    if (mrf_random_uniform(random, 0, 1) < 0.75F) {
+    if (mrf_random_chance(random, 0.75F)) {
         const float zoom = mrf_random_log_uniform(random, 1.2F, 3.2F);
         magnify_and_transpose(patch, side, channels, zoom, work);
         magnify_and_transpose(work, side, channels, zoom, patch);
@@ -87,11 +91,54 @@ static void imitate_capture(float *patch, int side, int channels, mrf_random *ra
         patch[i] *= exposure;
 }
 
+/* A stained specimen glows on a dark ground. */
+static void imitate_specimen(float *patch, size_t samples, mrf_random *random) {
+    float darkest = 255, brightest = 0;
+    for (size_t i = 0; i < samples; i++) {
+        darkest = patch[i] < darkest ? patch[i] : darkest;
+        brightest = patch[i] > brightest ? patch[i] : brightest;
+    }
+    const float range = fmaxf(brightest - darkest, 20);
+    const float ground = darkest + range * mrf_random_uniform(random, -0.2F, 0.5F);
+    const float peak = mrf_random_log_uniform(random, 25, 230), bend = mrf_random_uniform(random, 0, 1);
+    const float glow = mrf_random_log_uniform(random, 0.3F, 12);
+    for (size_t i = 0; i < samples; i++) {
+        const float share = mrf_clamp((patch[i] - ground) / (darkest + range - ground), 0, 1);
+        patch[i] = glow + peak * share * (1 + bend * (share - 1));
+    }
+}
+
+static void add_measuring_error(mrf_noise *noise, mrf_random *random) {
+    mrf_noise_scale(noise, expf(0.09F * mrf_random_normal(random)));
+    for (int axis = 0; axis < noise->channels; axis++) {
+        const float tilt = 0.25F * mrf_random_normal(random);
+        for (int band = 0; band < MRF_NOISE_BANDS; band++)
+            noise->spectrum[axis][band] *= expf(tilt / (float)(1 + band) + 0.08F * mrf_random_normal(random));
+    }
+}
+
 static void round_and_clip(float *noisy, size_t samples, mrf_noise *noise) {
     for (size_t i = 0; i < samples; i++)
         noisy[i] = (float)(int)(mrf_clamp(noisy[i], 0, 255) + 0.5F);
     noise->clip_low = 0;
     noise->clip_high = 255;
+}
+
+static void add_sensor_noise(int side, int channels, mrf_random *random, const example_memory *memory) {
+    const size_t samples = (size_t)side * side * channels;
+    const bool counts_photons = mrf_random_chance(random, channels == 1 ? 0.55F : 0.1F);
+    imitate_capture(memory->clean, side, channels, random, memory->work);
+    if (counts_photons && mrf_random_chance(random, 0.7F))
+        imitate_specimen(memory->clean, samples, random);
+    *memory->noise =
+        counts_photons
+            ? mrf_photon_noise_add(memory->clean, side, channels, random, memory->work, memory->noisy)
+            : mrf_camera_noise_add(memory->clean, side, channels, random, memory->work, memory->noisy);
+    add_measuring_error(memory->noise, random);
+    if (mrf_random_chance(random, 0.75F))
+        round_and_clip(memory->noisy, samples, memory->noise);
+    if (counts_photons) /* counts pile up at zero, but their mean is true */
+        memory->noise->clip_low = -INFINITY;
 }
 
 static void add_noise(const mrf_example_recipe *recipe, int channels, mrf_random *random,
@@ -100,11 +147,7 @@ static void add_noise(const mrf_example_recipe *recipe, int channels, mrf_random
     const size_t samples = (size_t)side * side * channels;
     const float kind = mrf_random_uniform(random, 0, 1);
     if (kind < recipe->camera_share) {
-        imitate_capture(memory->clean, side, channels, random, memory->work);
-        *memory->noise =
-            mrf_camera_noise_add(memory->clean, side, channels, random, memory->work, memory->noisy);
-        if (mrf_random_uniform(random, 0, 1) < 0.75F)
-            round_and_clip(memory->noisy, samples, memory->noise);
+        add_sensor_noise(side, channels, random, memory);
         return;
     }
     /* Uniform in √σ: faint noise is easy, and needs fewer examples than a logarithmic spread gives it. */
@@ -115,18 +158,6 @@ static void add_noise(const mrf_example_recipe *recipe, int channels, mrf_random
         memory->noisy[i] = memory->clean[i] + root * root * memory->noisy[i];
     if (kind < recipe->camera_share + recipe->clipped_share)
         round_and_clip(memory->noisy, samples, memory->noise);
-}
-
-static float overall_deviation(const mrf_noise *noise, const float *clean, int side) {
-    const int channels = noise->channels;
-    double variance = 0;
-    for (int i = 0; i < side; i++) {
-        for (int c = 0; c < channels; c++) {
-            const double deviation = mrf_noise_deviation(noise, c, clean[(i * side + i) * channels + c]);
-            variance += deviation * deviation / (side * channels);
-        }
-    }
-    return fmaxf((float)sqrt(variance), 0.25F);
 }
 
 mrf_example mrf_example_draw(const mrf_example_recipe *recipe, const mrf_training_picture *picture,
@@ -141,11 +172,12 @@ mrf_example mrf_example_draw(const mrf_example_recipe *recipe, const mrf_trainin
         *parts.noise = picture->noise;
     } else {
         cut(&picture->clean, place, parts.work, parts.clean);
+        if (recipe->drawn_share > 0 && mrf_random_chance(&random, recipe->drawn_share))
+            mrf_drawing_add(parts.clean, side, channels, &random);
         add_noise(recipe, channels, &random, &parts);
     }
-    return (mrf_example){side,        channels,    parts.clean,
-                         parts.noisy, parts.noise, overall_deviation(parts.noise, parts.clean, side),
-                         random,      NULL};
+    const float sigma = fmaxf(mrf_noise_deviation_in(parts.noise, parts.clean, side), 0.25F);
+    return (mrf_example){side, channels, parts.clean, parts.noisy, parts.noise, sigma, random, NULL};
 }
 
 static void read_brightness(const mrf_source *source, int x, int y, int count, float *pixels) {

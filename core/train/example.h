@@ -16,6 +16,7 @@ typedef struct {
     float sigma_low, sigma_high; /* of white noise */
     float clipped_share;         /* of the examples: white noise, rounded and clipped */
     float camera_share;          /* of the examples: synthetic sensor noise */
+    float drawn_share;           /* of the examples, with any noise: drawn over with text and lines */
 } mrf_example_recipe;
 
 size_t mrf_example_bytes(int side, int channels);

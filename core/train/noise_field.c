@@ -2,196 +2,155 @@
 
 #include "core/base/numbers.h"
 #include "core/base/opponent.h"
+#include "core/train/plane_filters.h"
 
 #include <math.h>
 #include <string.h>
 
-enum { BLOCK = MRF_NOISE_BLOCK, LONGEST_REACH = 7 };
+#define COARSEST_JPEG_STEP 4 /* in grey levels: a quality of about 80 */
 
 typedef struct {
-    int side, channels;
-    float *planes[3], *spare;
-    float dct[BLOCK][BLOCK];
+    const mrf_scene *scene;
+    mrf_plane_filters filters;
+    float *planes[3];
+    float *smoothed_away; /* what noise reduction took from the brightness */
+    float *work;
     mrf_random *random;
 } noise_field;
-
-static bool happens(const noise_field *field, float probability) {
-    return mrf_random_uniform(field->random, 0, 1) < probability;
-}
-
-/* to += weight · from, moved by `shift` in a plane that wraps round. */
-static void add_shifted(float *restrict to, const float *restrict from, int count, int shift, float weight) {
-    shift = (shift % count + count) % count;
-    for (int i = 0; i < count - shift; i++)
-        to[i] += weight * from[i + shift];
-    for (int i = count - shift; i < count; i++)
-        to[i] += weight * from[i + shift - count];
-}
-
-/* plane = keep · plane + (1 − keep) · its Gaussian blur. A keep above 1 sharpens. */
-static void blur(const noise_field *field, float *plane, float across, float down, float keep) {
-    const int count = field->side * field->side;
-    memset(field->spare, 0, sizeof(float) * count);
-    for (int pass = 0; pass < 2; pass++) {
-        const float width = fmaxf(pass ? down : across, 0.1F);
-        const int reach = mrf_min((int)(2.5F * width + 1), LONGEST_REACH);
-        float taps[LONGEST_REACH + 1], sum = -1;
-        for (int i = 0; i <= reach; i++)
-            sum += 2 * (taps[i] = expf(-0.5F * (float)(i * i) / (width * width)));
-        for (int i = 0; pass && i < count; i++)
-            plane[i] *= keep;
-        for (int i = -reach; i <= reach; i++) {
-            const float tap = taps[mrf_max(i, -i)] / sum;
-            if (pass)
-                add_shifted(plane, field->spare, count, i * field->side, (1 - keep) * tap);
-            else
-                add_shifted(field->spare, plane, count, i, tap);
-        }
-    }
-}
 
 /* Keeps the samples of a Bayer mosaic, and fills green bilinearly, then red and blue by their difference
  * from green. A Gaussian of width 0.85 is the bilinear kernel [1 2 1] to within 6%. */
 static void demosaic(const noise_field *field) {
-    const int side = field->side, count = side * side, phase = mrf_random_below(field->random, 4);
+    const int side = field->filters.side, count = side * side, phase = mrf_random_below(field->random, 4);
     const float follow = mrf_random_uniform(field->random, 0.3F, 1);
     float *green = field->planes[1];
     for (int i = 0; i < count; i++)
-        green[i] = field->spare[i] = (i % side + i / side + phase + phase / 2) % 2 ? green[i] : 0;
+        green[i] = field->work[i] = (i % side + i / side + phase + phase / 2) % 2 ? green[i] : 0;
     const int neighbours[] = {-1, 1, -side, side};
     for (size_t i = 0; i < MRF_COUNT(neighbours); i++)
-        add_shifted(green, field->spare, count, neighbours[i], 0.25F);
+        mrf_plane_add_shifted(green, field->work, count, neighbours[i], 0.25F);
     for (int c = 0; c < 3; c += 2) {
         float *plane = field->planes[c];
         for (int i = 0; i < count; i++) {
             const bool sampled = (i % side + phase) % 2 == c / 2 && (i / side + phase / 2) % 2 == c / 2;
             plane[i] = sampled ? 4 * (plane[i] - follow * green[i]) : 0;
         }
-        blur(field, plane, 0.85F, 0.85F, 0);
-        add_shifted(plane, green, count, 0, follow);
+        mrf_plane_blur(&field->filters, plane, 0.85F, 0.85F, 0);
+        mrf_plane_add_shifted(plane, green, count, 0, follow);
     }
 }
 
 static void change_axes(const noise_field *field, float (*axis)(const float[3], int)) {
-    for (int i = 0; field->channels == 3 && i < field->side * field->side; i++) {
+    for (int i = 0; field->scene->channels == 3 && i < field->filters.count; i++) {
         const float pixel[3] = {field->planes[0][i], field->planes[1][i], field->planes[2][i]};
         for (int c = 0; c < 3; c++)
             field->planes[c][i] = axis(pixel, c);
     }
 }
 
-static void scale(const noise_field *field, float *plane, float factor) {
-    for (int i = 0; i < field->side * field->side; i++)
-        plane[i] *= factor;
-}
-
-static float root_mean_square(const noise_field *field, const float *plane) {
-    float sum = 1e-12F;
-    for (int i = 0; i < field->side * field->side; i++)
-        sum += plane[i] * plane[i];
-    return sqrtf(sum) / (float)field->side;
-}
-
-static void transform_block(const noise_field *field, const float *from, int from_pitch, float *to,
-                            int to_pitch, bool inverse) {
-    float half[BLOCK][BLOCK] = {{0}}, whole[BLOCK][BLOCK] = {{0}};
-    for (int u = 0; u < BLOCK; u++)
-        for (int y = 0; y < BLOCK; y++)
-            for (int x = 0; x < BLOCK; x++)
-                half[u][x] += (inverse ? field->dct[y][u] : field->dct[u][y]) * from[y * from_pitch + x];
-    for (int v = 0; v < BLOCK; v++)
-        for (int x = 0; x < BLOCK; x++)
-            for (int u = 0; u < BLOCK; u++)
-                whole[u][v] += (inverse ? field->dct[x][v] : field->dct[v][x]) * half[u][x];
-    for (int u = 0; u < BLOCK; u++)
-        memcpy(to + (size_t)u * to_pitch, whole[u], sizeof whole[u]);
-}
-
-/* JPEG's rounding of DCT coefficients, coarser at high frequencies, as it acts where the scene is flat. */
-static void quantise(const noise_field *field, float *plane, int offset, float step) {
-    for (int y = offset; y + BLOCK <= field->side; y += BLOCK) {
-        for (int x = offset; x + BLOCK <= field->side; x += BLOCK) {
-            float block[BLOCK * BLOCK], *corner = &plane[y * field->side + x];
-            transform_block(field, corner, field->side, block, BLOCK, false);
-            for (int v = 0; v < BLOCK; v++) {
-                for (int u = 0; u < BLOCK; u++) {
-                    const float unit = step * (1 + 0.5F * (float)(u + v));
-                    block[v * BLOCK + u] = unit * rintf(block[v * BLOCK + u] / unit);
-                }
-            }
-            transform_block(field, block, BLOCK, corner, field->side, true);
-        }
-    }
-}
-
-/* Noise reduction, sharpening and compression, on the opponent axes. */
+/* Noise reduction and sharpening, on the opponent axes. */
 static void develop(const noise_field *field) {
+    const mrf_plane_filters *filters = &field->filters;
     mrf_random *random = field->random;
     float *luma = field->planes[0];
-    if (happens(field, 0.7F)) {
-        const float width = mrf_random_uniform(random, 0.3F, 1.1F);
-        const float stretch = happens(field, 0.25F) ? mrf_random_log_uniform(random, 0.5F, 2) : 1;
-        blur(field, luma, width * stretch, width / stretch,
-             fmaxf(mrf_random_uniform(random, -0.3F, 0.4F), 0));
+    if (mrf_random_chance(random, 0.35F))
+        mrf_plane_blur(filters, luma, 1.2F, 1.2F, mrf_random_uniform(random, 1, 2.5F));
+    memcpy(field->smoothed_away, luma, sizeof(float) * filters->count);
+    if (mrf_random_chance(random, 0.75F)) {
+        const float width = mrf_random_uniform(random, 0.3F, 1.2F);
+        const float stretch = mrf_random_chance(random, 0.2F) ? mrf_random_log_uniform(random, 0.5F, 2) : 1;
+        mrf_plane_blur(filters, luma, width * stretch, width / stretch,
+                       fmaxf(mrf_random_uniform(random, -0.3F, 0.4F), 0));
     }
-    if (happens(field, 0.35F))
-        blur(field, luma, 1.2F, 1.2F, mrf_random_uniform(random, 1, 2.5F));
-    const float width = happens(field, 0.8F) ? mrf_random_log_uniform(random, 0.5F, 3) : 0;
+    mrf_plane_add_shifted(field->smoothed_away, luma, filters->count, 0, -1);
+    const float width = mrf_random_chance(random, 0.8F) ? mrf_random_log_uniform(random, 0.5F, 3) : 0;
     const float keep = fmaxf(mrf_random_uniform(random, -0.3F, 0.2F), 0);
-    const float strength = mrf_random_log_uniform(random, 0.25F, 1.4F), level = root_mean_square(field, luma);
-    const float step = happens(field, 0.3F) ? level * mrf_random_log_uniform(random, 0.1F, 0.8F) : 0;
-    const int offset = mrf_random_below(random, BLOCK);
-    for (int axis = 0; axis < field->channels; axis++) {
+    const float level =
+        mrf_random_log_uniform(random, 0.25F, 1.4F) * mrf_plane_root_mean_square(filters, luma);
+    for (int axis = 1; axis < field->scene->channels; axis++) {
         float *plane = field->planes[axis];
-        if (axis > 0) {
-            blur(field, plane, width, width, keep);
-            scale(field, plane, strength * level / root_mean_square(field, plane));
-        }
-        if (step > 0)
-            quantise(field, plane, offset, step);
+        mrf_plane_blur(filters, plane, width, width, keep);
+        mrf_plane_scale(filters, plane, level / mrf_plane_root_mean_square(filters, plane));
     }
 }
 
-static void measure(const noise_field *field, const float *plane, float spectrum[MRF_NOISE_BANDS]) {
-    float squares[BLOCK * BLOCK] = {0}, sums[MRF_NOISE_BANDS] = {0}, counts[MRF_NOISE_BANDS] = {0},
-                          blocks = 0;
-    for (int y = 0; y + BLOCK <= field->side; y += BLOCK - 1) { /* off the grid of JPEG */
-        for (int x = 0; x + BLOCK <= field->side; x += BLOCK - 1) {
-            float block[BLOCK * BLOCK];
-            transform_block(field, &plane[y * field->side + x], field->side, block, BLOCK, false);
-            for (int i = 0; i < BLOCK * BLOCK; i++)
-                squares[i] += block[i] * block[i];
-            blocks++;
-        }
+static void normalise(const noise_field *field) {
+    change_axes(field, mrf_from_opponent);
+    for (int c = 0; c < field->scene->channels; c++) {
+        const float factor = 1 / mrf_plane_root_mean_square(&field->filters, field->planes[c]);
+        mrf_plane_scale(&field->filters, field->planes[c], factor);
+        if (c == field->scene->channels / 2)
+            mrf_plane_scale(&field->filters, field->smoothed_away, factor);
     }
-    for (int i = 1; i < BLOCK * BLOCK; i++) {
-        sums[mrf_noise_band(i % BLOCK, i / BLOCK)] += squares[i];
-        counts[mrf_noise_band(i % BLOCK, i / BLOCK)] += blocks;
-    }
-    for (int band = 0; band < MRF_NOISE_BANDS; band++)
-        spectrum[band] = sums[band] / counts[band];
+    change_axes(field, mrf_to_opponent);
 }
 
-void mrf_noise_field_draw(int side, int channels, mrf_random *random, float *planes,
+/* Puts one axis of the scene, in the field's units, into the work plane. */
+static float *scene_axis(const noise_field *field, int axis) {
+    const mrf_scene *scene = field->scene;
+    for (size_t i = 0; i < (size_t)field->filters.count; i++)
+        field->work[i] =
+            (scene->channels == 1 ? scene->clean[i] : mrf_to_opponent(scene->clean + 3 * i, axis)) /
+            scene->deviation;
+    return field->work;
+}
+
+/* Noise reduction holds back where the scene has detail that stands out from the noise. */
+static void spare_detail(const noise_field *field) {
+    const int side = field->filters.side;
+    const float most = mrf_random_uniform(field->random, 0.1F, 0.6F) /
+                       fmaxf(mrf_plane_root_mean_square(&field->filters, field->smoothed_away), 1);
+    const float threshold = mrf_random_log_uniform(field->random, 0.5F, 4);
+    float *detail = scene_axis(field, 0);
+    for (int i = 0; i < side * side; i++) {
+        const float across = i % side + 1 < side ? detail[i + 1] - detail[i] : 0;
+        const float down = i / side + 1 < side ? detail[i + side] - detail[i] : 0;
+        detail[i] = across * across + down * down;
+    }
+    mrf_plane_blur(&field->filters, detail, 1.5F, 1.5F, 0);
+    for (int i = 0; i < side * side; i++)
+        field->planes[0][i] += most * detail[i] / (detail[i] + threshold) * field->smoothed_away[i];
+}
+
+/* JPEG rounds the sum of scene and noise, so it erases fine noise only where the scene is flat. */
+static void compress(const noise_field *field, int axis, int offset, float step) {
+    const float *scene = scene_axis(field, axis);
+    mrf_plane_add_shifted(field->planes[axis], scene, field->filters.count, 0, 1);
+    mrf_plane_quantise(&field->filters, field->planes[axis], offset, step);
+    mrf_plane_add_shifted(field->planes[axis], scene, field->filters.count, 0, -1);
+}
+
+void mrf_noise_field_draw(const mrf_scene *scene, mrf_random *random, float *planes,
                           float spectrum[3][MRF_NOISE_BANDS]) {
-    const size_t count = (size_t)side * side;
-    noise_field field = {
-        side, channels, {planes, planes + count, planes + 2 * count}, planes + 3 * count, .random = random};
-    for (int u = 0; u < BLOCK; u++)
-        for (int x = 0; x < BLOCK; x++)
-            field.dct[u][x] = sqrtf((u ? 2.0F : 1.0F) / BLOCK) * cosf((float)(M_PI * u * (x + 0.5) / BLOCK));
+    const int channels = scene->channels;
+    const size_t count = (size_t)scene->side * scene->side;
+    const noise_field field = {scene,
+                               mrf_plane_filters_for(scene->side, planes + 3 * count),
+                               {planes, planes + count, planes + 2 * count},
+                               planes + 4 * count,
+                               planes + 5 * count,
+                               random};
     mrf_random_normals(random, count * channels, planes);
-    if (happens(&field, channels == 3 ? 0.12F : 0.25F))
+    if (mrf_random_chance(random, channels == 3 ? 0.06F : 0.2F))
         return; /* as it left the sensor: white */
-    if (channels == 3 && happens(&field, 0.6F))
+    if (channels == 3 && mrf_random_chance(random, 0.6F))
         demosaic(&field);
     change_axes(&field, mrf_to_opponent);
     develop(&field);
-    change_axes(&field, mrf_from_opponent);
-    for (int c = 0; c < channels; c++)
-        scale(&field, field.planes[c], 1 / root_mean_square(&field, field.planes[c]));
-    change_axes(&field, mrf_to_opponent);
-    for (int axis = 0; axis < channels; axis++)
-        measure(&field, field.planes[axis], spectrum[axis]);
+    normalise(&field);
+    const bool is_compressed = mrf_random_chance(random, 0.5F);
+    const float step =
+        fminf(mrf_random_log_uniform(random, 0.12F, 0.9F), COARSEST_JPEG_STEP / scene->deviation);
+    const int offset = mrf_random_below(random, MRF_NOISE_BLOCK);
+    for (int axis = 0; axis < channels; axis++) {
+        memcpy(field.work, field.planes[axis], sizeof(float) * count);
+        if (is_compressed)
+            mrf_plane_quantise(&field.filters, field.work, offset, step);
+        mrf_plane_spectrum(&field.filters, field.work, spectrum[axis]);
+    }
+    if (mrf_random_chance(random, 0.5F))
+        spare_detail(&field);
+    for (int axis = 0; is_compressed && axis < channels; axis++)
+        compress(&field, axis, offset, step);
     change_axes(&field, mrf_from_opponent);
 }

@@ -5,7 +5,6 @@
 
 #include <cblas.h>
 #include <math.h>
-#include <stdlib.h>
 
 bool mrf_trainer_start(mrf_trainer *trainer, mrf_error *error) {
     const mrf_learner *learner = trainer->learner;
@@ -16,9 +15,9 @@ bool mrf_trainer_start(mrf_trainer *trainer, mrf_error *error) {
 }
 
 void mrf_trainer_free(mrf_trainer *trainer) {
-    free(trainer->optimiser_state);
-    free(trainer->gradients);
-    free(trainer->losses);
+    mrf_free(trainer->optimiser_state);
+    mrf_free(trainer->gradients);
+    mrf_free(trainer->losses);
     *trainer = (mrf_trainer){0};
 }
 

@@ -5,8 +5,6 @@
 #include "core/evaluate/quality.h"
 #include "core/restore/solve.h"
 
-#include <stdlib.h>
-
 enum { LARGEST_CROP = 160, SMALLEST_CROP = 16, FEW_SAMPLES = 64 };
 
 bool mrf_validate(const mrf_model *model, const mrf_training_picture *pictures, size_t count, float sigma,
@@ -35,7 +33,7 @@ bool mrf_validate(const mrf_model *model, const mrf_training_picture *pictures, 
         scores->noisy += mrf_psnr(example.clean, example.noisy, samples) / (double)count;
         scores->denoised += ok ? mrf_psnr(example.clean, result, samples) / (double)count : 0;
     }
-    free(memory);
-    free(result);
+    mrf_free(memory);
+    mrf_free(result);
     return ok;
 }

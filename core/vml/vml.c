@@ -138,9 +138,9 @@ static bool build_model(const mrf_learner *learner, mrf_model *model, mrf_error 
 
 static void free_learner(mrf_learner *learner) {
     vml_learner *self = (vml_learner *)learner;
-    free(learner->parameters);
-    free(self->basis);
-    free(self->bank);
+    mrf_free(learner->parameters);
+    mrf_free(self->basis);
+    mrf_free(self->bank);
     free(self->prior);
     free(self);
 }

@@ -52,7 +52,7 @@ static bool start(const evaluation_request *request, evaluation *work, mrf_error
 
 static void finish(evaluation *work) {
     fields_free(&evaluation_parameter_table, &work->given);
-    free(work->patches);
+    mrf_free(work->patches);
     json_decref(work->images);
 }
 

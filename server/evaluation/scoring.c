@@ -5,7 +5,6 @@
 #include "core/evaluate/quality.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { CLEAN, NOISY, RESULT, UNCERTAINTY, COPY_COUNT };
 
@@ -92,6 +91,6 @@ bool score_picture(const scoring *how, const mrf_training_picture *picture, mrf_
         count_differences(&work, CLEAN, &differences->real);
         count_differences(&work, RESULT, &differences->other);
     }
-    free(clean);
+    mrf_free(clean);
     return is_done;
 }

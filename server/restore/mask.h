@@ -9,7 +9,7 @@
 bool mask_probe(const restore_request *request, const picture_header *target, picture_header *header,
                 mrf_error *error);
 
-/* A byte for each stored pixel of the picture's pages, 1 where it is marked; released by free(). */
+/* A byte for each stored pixel of the picture's pages, 1 where it is marked; released by mrf_free. */
 uint8_t *mask_decode(const restore_request *request, const picture *target, const mrf_context *context,
                      mrf_error *error);
 

@@ -100,8 +100,8 @@ bool restore_run(const restore_request *request, const mrf_context *context, res
 
     mrf_restoration_free(&run.restoration);
     mrf_analysis_free(&run.analysis);
-    free(run.page_channels);
-    free(run.mask);
+    mrf_free(run.page_channels);
+    mrf_free(run.mask);
     picture_free(&run.upload);
     if (!succeeded)
         restore_result_free(result);

@@ -4,7 +4,7 @@
 #include "server/training/kind.h"
 
 typedef struct {
-    int part, hidden;
+    int part, hidden, added_stages;
     json_t *stages;
 } cascade_options;
 
@@ -19,6 +19,8 @@ static const field cascade_fields[] = {
     {"stages", FIELD_JSON, offsetof(cascade_options, stages),
      "[[4, 48, 16], [2, 32, 16], [4, 48, 16], [2, 32, 16]]",
      .help = "The stages of a new part, each [stride, filters, groups]."},
+    {"added_stages", FIELD_INT, offsetof(cascade_options, added_stages), "0", 0, MRF_CASCADE_MOST_STAGES,
+     .help = "Deepens the part of 'from' by repeating this many of its stages."},
 };
 static const field_table cascade_table = {"recipe field", cascade_fields, MRF_COUNT(cascade_fields)};
 
@@ -30,7 +32,8 @@ static mrf_learner *create_learner(const void *record, const learner_setup *setu
                                      setup->from,
                                      setup->patch,
                                      setup->seed,
-                                     setup->isa};
+                                     setup->isa,
+                                     options->added_stages};
     return cascade_stages_from_json(options->stages, &training.shape, error)
                ? mrf_cascade_learner_new(&training, error)
                : NULL;
@@ -41,7 +44,7 @@ const training_kind cascade_kind = {
     .kind = MRF_KIND_CASCADE,
     .defaults =
         "{\"steps\": 20000, \"patch\": 48, \"rate\": 0.005, \"warmup_steps\": 100, \"gradient_limit\": 0.5, "
-        "\"sigma\": [1, 80], \"clipped_share\": 0.1, \"camera_share\": 0.25}",
+        "\"sigma\": [1, 80], \"clipped_share\": 0.1, \"camera_share\": 0.25, \"drawn_share\": 0.03}",
     .defaults_with_from = "{\"steps\": 10000, \"rate\": 0.001, \"warmup_steps\": 30}",
     .options = &cascade_table,
     .options_bytes = sizeof(cascade_options),

@@ -23,6 +23,8 @@ static const field common_fields[] = {
      .help = "The share of examples with rounded and clipped white noise."},
     {"camera_share", FIELD_NUMBER, AT(camera_share), "0", 0, 1,
      .help = "The share of examples with synthetic sensor noise."},
+    {"drawn_share", FIELD_NUMBER, AT(drawn_share), "0", 0, 1,
+     .help = "The share of examples that are drawn over with text and lines."},
     {"steps", FIELD_INT, AT(steps), "1000", 1, 1e8, .help = "The number of updates."},
     {"max_seconds", FIELD_NUMBER, AT(max_seconds), NULL, 0.01, 1e8, .help = "End after this time."},
     {"batch", FIELD_INT, AT(batch), "8", 1, 256, .help = "Examples in each update."},
@@ -95,8 +97,12 @@ static bool describe_examples(recipe *plan, mrf_error *error) {
     if (plan->clipped_share + plan->camera_share > 1)
         return mrf_fail(error, MRF_INVALID,
                         "the recipe fields 'clipped_share' and 'camera_share' must add up to at most 1");
-    plan->examples = (mrf_example_recipe){plan->patch, (float)low, (float)high, (float)plan->clipped_share,
-                                          (float)plan->camera_share};
+    plan->examples = (mrf_example_recipe){plan->patch,
+                                          (float)low,
+                                          (float)high,
+                                          (float)plan->clipped_share,
+                                          (float)plan->camera_share,
+                                          (float)plan->drawn_share};
     return true;
 }
 

@@ -11,7 +11,7 @@ typedef struct {
     bool replace;
     json_t *sigma;
     int steps, warmup_steps, decay_steps, batch, patch;
-    double max_seconds, rate, gradient_limit, clipped_share, camera_share;
+    double max_seconds, rate, gradient_limit, clipped_share, camera_share, drawn_share;
     int64_t seed;
 
     const training_kind *kind;

@@ -4,7 +4,6 @@
 #include "server/work/scheduler.h"
 
 #include <sched.h>
-#include <stdlib.h>
 
 /* How long a seat goes without being charged, when nothing new has come. */
 static const double review_seconds = 2e-3;
@@ -23,7 +22,7 @@ void relax(void) {
 static bool grow_scratch(seat *own, size_t bytes) {
     if (own->scratch && own->scratch_bytes >= bytes)
         return true;
-    free(own->scratch);
+    mrf_free(own->scratch);
     own->scratch = mrf_allocate(bytes, 1);
     own->scratch_bytes = bytes;
     return own->scratch != NULL;
@@ -134,7 +133,7 @@ static void pause_anywhere(ticket *work) {
     TAILQ_INSERT_HEAD(&work->pool->tickets, &stand_in, order);
     pause_driver(&stand_in, TICKET_WAITING);
     TAILQ_REMOVE(&work->pool->tickets, &stand_in, order);
-    free(this_runner->seat->scratch);
+    mrf_free(this_runner->seat->scratch);
     this_runner->seat->scratch = before.scratch;
     this_runner->seat->scratch_bytes = before.scratch_bytes;
 }

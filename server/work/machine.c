@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <malloc.h>
 #include <math.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -94,7 +95,13 @@ size_t machine_resident_bytes(void) {
     return isfinite(pages) ? (size_t)pages * (size_t)sysconf(_SC_PAGESIZE) : 0;
 }
 
-void machine_prepare_heap(void) {
+void machine_prepare_process(void) {
+    /* Each queued request may have a thread, and the usual 8 MB of stack count against some limits. */
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 1 << 20);
+    pthread_setattr_default_np(&attributes);
+    pthread_attr_destroy(&attributes);
     /* One arena, since malloc_trim leaves the tops of the others alone. */
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_MMAP_THRESHOLD, 32 << 20);

@@ -20,8 +20,9 @@ size_t machine_memory_bytes(void);
 
 size_t machine_resident_bytes(void);
 
-/* Keeps freed buffers in the heap, so that repeated requests pay no page faults. Call it first. */
-void machine_prepare_heap(void);
+/* Keeps freed buffers in the heap, so that repeated requests pay no page faults, and makes stacks small. Call
+ * it first. */
+void machine_prepare_process(void);
 
 /* Returns the heap's free pages to the system. */
 void machine_release_memory(void);

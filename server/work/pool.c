@@ -1,4 +1,5 @@
 /* How work enters and leaves the pool. */
+#include "core/base/memory.h"
 #include "server/support/clock.h"
 #include "server/work/machine.h"
 #include "server/work/scheduler.h"
@@ -6,8 +7,7 @@
 #include <stdlib.h>
 
 static const double tidy_after_seconds = 2;
-/* Freed memory is kept for the next request, but not that of work this large: the budget has lost sight
- * of it. */
+/* Freed memory is kept for the next request, but no more than this: the budget has lost sight of it. */
 static const size_t most_kept_bytes = (size_t)128 << 20;
 
 work_pool *pool_create(const pool_options *options, mrf_error *error) {
@@ -41,7 +41,7 @@ void pool_destroy(work_pool *pool) {
         return;
     stop_threads(pool);
     for (int i = 0; i < pool->options.workers; i++)
-        free(pool->seats[i].scratch);
+        mrf_free(pool->seats[i].scratch);
     while (pool->accounts) {
         account *closed = pool->accounts;
         pool->accounts = closed->next;
@@ -142,12 +142,14 @@ void pool_tidy(work_pool *pool) {
     offer_seats(pool, 1); /* to claims that have waited too long */
     const bool is_due = !pool->is_tidy && clock_seconds() - pool->last_active > tidy_after_seconds;
     for (seat *spare = pool->free_seats; is_due && spare; spare = spare->next_free) {
-        free(spare->scratch);
+        mrf_free(spare->scratch);
         spare->scratch = NULL;
     }
     pool->is_tidy |= is_due;
+    const size_t counted_bytes = pool->claimed_bytes + pool->held_bytes;
+    const bool is_busy = !pool->is_tidy;
     pthread_mutex_unlock(&pool->lock);
-    if (is_due)
+    if (is_due || (is_busy && machine_resident_bytes() > counted_bytes + most_kept_bytes))
         machine_release_memory();
 }
 

@@ -87,7 +87,7 @@ bool pool_hold_memory(work_pool *pool, const char *owner, size_t *held, size_t b
 /* Sets a holder's total without asking, for memory that exists already. 0 releases it all. */
 void pool_set_held_memory(work_pool *pool, const char *owner, size_t *held, size_t bytes);
 
-/* Call it now and then: after some idle seconds it returns spare memory to the system. */
+/* Call it now and then: it returns freed memory to the system, when there is much or after idle seconds. */
 void pool_tidy(work_pool *pool);
 
 typedef struct {

@@ -33,7 +33,7 @@ static bool run_backwards(void *owner, const mrf_loop *loop, mrf_error *error) {
         return mrf_out_of_memory(error);
     for (size_t index = loop->count; index-- > 0;)
         loop->task(loop->argument, index, memset(scratch, 0xff, loop->scratch_bytes));
-    free(scratch);
+    mrf_free(scratch);
     return true;
 }
 

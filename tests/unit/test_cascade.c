@@ -2,6 +2,7 @@
 #include "core/base/numbers.h"
 #include "core/cascade/condition.h"
 #include "core/cascade/learner.h"
+#include "core/cascade/start.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/plain_cascade.h"
 
@@ -19,7 +20,7 @@ static mrf_cascade_shape small_shape(int channels, int hidden) {
 static mrf_learner *shaken_learner(mrf_cascade_shape shape, mrf_isa isa) {
     mrf_error error;
     mrf_learner *learner =
-        mrf_cascade_learner_new(&(mrf_cascade_training){shape, NULL, SIDE, 5, isa}, &error);
+        mrf_cascade_learner_new(&(mrf_cascade_training){shape, NULL, SIDE, 5, isa, 0}, &error);
     CHECK_OK(learner, error);
     mrf_random random = mrf_random_stream(3, 0);
     for (size_t i = 0; i < learner->parameter_count; i++)
@@ -58,7 +59,7 @@ static mrf_noise awkward_noise(int channels) {
 
 /* Whole values, so that block means are exact. */
 static float *scene(int width, int height, int channels, float sigma) {
-    float *pixels = mrf_allocate((size_t)width * height * channels, sizeof(float));
+    float *pixels = calloc((size_t)width * height * channels, sizeof(float));
     CHECK(pixels);
     mrf_random random = mrf_random_stream(9, 0);
     for (int i = 0; i < width * height * channels; i++) {
@@ -72,7 +73,7 @@ static float *scene(int width, int height, int channels, float sigma) {
 static float *solve(const mrf_cascade *cascade, const float *noisy, int width, int height,
                     const mrf_noise *noise, const mrf_context *context) {
     const int channels = cascade->shape.channels;
-    float *result = mrf_allocate((size_t)width * height * channels, sizeof(float));
+    float *result = calloc((size_t)width * height * channels, sizeof(float));
     CHECK(result);
     const mrf_sink sink = mrf_array_sink(result, width, height, channels);
     const mrf_problem problem = {mrf_array_source(noisy, width, height, channels), noise, .image = &sink};
@@ -142,6 +143,51 @@ TEST(cascade_leaves_a_noiseless_picture_alone) {
     mrf_cascade_free(cascade);
 }
 
+/* Brightness can leave only across the picture's edge, and a wide flat border keeps it from getting there. */
+TEST(cascade_with_any_parameters_keeps_each_channels_mean) {
+    enum { WIDTH = 96, BORDER = 36, SAMPLES = WIDTH * WIDTH * 3 };
+    mrf_cascade *cascade = shaken_cascade(small_shape(3, 16));
+    const mrf_noise noise = mrf_noise_white(3, 20);
+    float *noisy = scene(WIDTH, WIDTH, 3, 20);
+    for (int i = 0; i < SAMPLES; i++) {
+        const int x = i / 3 % WIDTH, y = i / 3 / WIDTH;
+        if (mrf_min(x, y) < BORDER || mrf_max(x, y) >= WIDTH - BORDER)
+            noisy[i] = 30;
+    }
+    float *result = solve(cascade, noisy, WIDTH, WIDTH, &noise, &(mrf_context){.isa = MRF_ISA_BASELINE});
+    double sums[3] = {0}, moved = 0;
+    for (int i = 0; i < SAMPLES; i++) {
+        sums[i % 3] += result[i] - noisy[i];
+        moved += fabsf(result[i] - noisy[i]);
+    }
+    CHECK(moved > 1000);
+    for (int c = 0; c < 3; c++)
+        CHECK_NEAR(sums[c], 0, 1e-5 * moved);
+    free(result);
+    free(noisy);
+    mrf_cascade_free(cascade);
+}
+
+TEST(cascade_gives_the_same_result_once_deepened) {
+    const mrf_cascade_shape shape = {1, 16, 4, {{4, 32, 16}, {2, 16, 16}, {4, 48, 32}, {2, 32, 16}}};
+    mrf_error error;
+    mrf_cascade *cascade = shaken_cascade(shape), *deeper = mrf_cascade_deepened(cascade, 2, &error);
+    CHECK_OK(deeper, error);
+    CHECK(deeper->shape.stage_count == 6 && deeper->shape.stages[4].filters == 48);
+    CHECK(!mrf_cascade_deepened(cascade, 3, &error) && error.status == MRF_INVALID);
+    const mrf_noise noise = awkward_noise(1);
+    const mrf_context context = {.isa = mrf_isa_best()};
+    float *noisy = scene(30, 21, 1, 20), *before = solve(cascade, noisy, 30, 21, &noise, &context),
+          *after = solve(deeper, noisy, 30, 21, &noise, &context);
+    for (int i = 0; i < 30 * 21; i++)
+        CHECK(after[i] == before[i]);
+    free(after);
+    free(before);
+    free(noisy);
+    mrf_cascade_free(deeper);
+    mrf_cascade_free(cascade);
+}
+
 TEST(cascade_clip_bias_matches_the_gaussian_integral) {
     for (int step = 0; step < 50; step++) {
         const double value = 0.1 * step, sigma = 20;
@@ -166,14 +212,14 @@ static double plain_loss(mrf_learner *learner, const mrf_example *example) {
 
 static float *gradient_on(mrf_cascade_shape shape, mrf_isa isa, const mrf_example *example, double *loss) {
     mrf_learner *learner = shaken_learner(shape, isa);
-    float *gradient = mrf_allocate(learner->parameter_count, sizeof(float));
+    float *gradient = calloc(learner->parameter_count, sizeof(float));
     void *scratch = mrf_allocate(learner->scratch_bytes, 1);
     CHECK(gradient && scratch);
     memset(gradient, 0xff, learner->parameter_count * sizeof(float));
     learner->prepare(learner);
     *loss = learner->gradient(learner, example, gradient, memset(scratch, 0xff, learner->scratch_bytes));
     learner->finish_gradient(learner, gradient);
-    free(scratch);
+    mrf_free(scratch);
     learner->free(learner);
     return gradient;
 }
@@ -203,8 +249,7 @@ static void check_gradient(mrf_cascade_shape shape) {
     const mrf_example example = {SIDE, shape.channels, clean, noisy, &noise, .sigma = 20};
     mrf_learner *learner = shaken_learner(shape, MRF_ISA_BASELINE);
     mrf_cascade *layout = cascade_of(learner);
-    float *signs = mrf_allocate(learner->parameter_count, sizeof(float)),
-          *gradients[MRF_ISA_AVX512_BF16 + 1] = {0};
+    float *signs = calloc(learner->parameter_count, sizeof(float)), *gradients[MRF_ISA_AVX512_BF16 + 1] = {0};
     CHECK(signs);
     mrf_random random = mrf_random_stream(4, 0);
     for (size_t i = 0; i < learner->parameter_count; i++)
@@ -248,7 +293,7 @@ TEST(cascade_training_from_a_model_starts_at_that_model) {
               rebuilt;
     mrf_error error;
     mrf_learner *learner = mrf_cascade_learner_new(
-        &(mrf_cascade_training){{.channels = 1}, &from, SIDE, 1, MRF_ISA_BASELINE}, &error);
+        &(mrf_cascade_training){{.channels = 1}, &from, SIDE, 1, MRF_ISA_BASELINE, 0}, &error);
     CHECK_OK(learner, error);
     learner->prepare(learner);
     CHECK_OK(learner->build_model(learner, &rebuilt, &error), error);

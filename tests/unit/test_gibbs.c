@@ -1,4 +1,5 @@
 /* Both samplers against exact posteriors. */
+#include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/cd/start.h"
 #include "core/sample/block_sweep.h"
@@ -50,7 +51,7 @@ static void run_chains(const mrf_prior *prior, const mrf_field *field, bool is_w
     for (size_t i = 0; i < pixels; i++)
         estimates[i] = mrf_estimate_pixel(field, chains, CHAINS, i);
     mrf_whole_sampler_free(&whole);
-    free(plan);
+    mrf_free(plan);
 }
 
 /* Filters of mixed shapes, with no symmetry to hide a mistake behind. */

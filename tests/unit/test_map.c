@@ -1,3 +1,4 @@
+#include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/base/random.h"
 #include "core/evaluate/quality.h"
@@ -96,7 +97,7 @@ static double energy_after(const mrf_bank *bank, mrf_isa isa, mrf_tuning tuning,
     double energy = tuning.lambda * mrf_prior_energy(bank->prior, tuning.gain, x, WIDTH, HEIGHT);
     for (int i = 0; i < AREA; i++)
         energy += solver.precision[i] * pow((x[i] - noisy[i]) / tuning.sigma, 2) / 2;
-    free(arena.base);
+    mrf_free(arena.base);
     return energy;
 }
 
@@ -113,7 +114,7 @@ TEST(map_energy_never_rises) {
             CHECK(energy < before);
             before = energy;
         }
-        free(bank);
+        mrf_free(bank);
         free(prior);
     }
     free(noisy);

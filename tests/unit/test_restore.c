@@ -1,3 +1,4 @@
+#include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/base/order.h"
 #include "core/base/random.h"
@@ -86,7 +87,7 @@ TEST(noise_blocks_match_the_definition_of_the_dct) {
         CHECK_NEAR(set.blocks[3].mean[1], dct_coefficient(last_block + 1, 48, 0, 0) / 8, 1e-5);
         for (int band = 0; band < MRF_NOISE_BANDS; band++)
             CHECK_NEAR(set.blocks[3].products[MRF_RED_BLUE][band], sums[band] / counts[band], 1e-5);
-        free(set.blocks);
+        mrf_free(set.blocks);
     }
 }
 

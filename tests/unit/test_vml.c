@@ -33,7 +33,7 @@ static double loss_of(mrf_learner *learner, float *gradient) {
     learner->prepare(learner);
     const double loss = learner->gradient(learner, &(mrf_example){PATCH, 1, clean, noisy, .sigma = SIGMA},
                                           gradient, memset(scratch, 0xff, learner->scratch_bytes));
-    free(scratch);
+    mrf_free(scratch);
     free(noisy);
     free(clean);
     return loss;
@@ -56,7 +56,7 @@ static void check_gradient(mrf_learner *learner) {
         length += slope * slope;
     }
     CHECK_NEAR(sqrt(difference / length), 0, 2e-3);
-    free(gradient);
+    mrf_free(gradient);
     learner->free(learner);
 }
 

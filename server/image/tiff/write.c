@@ -175,7 +175,7 @@ bool write_tiff(encoding *job) {
     if (ok && !writer.is_bigtiff && job->file.size > UINT32_MAX)
         ok = mrf_fail(job->error, MRF_TOO_LARGE, "the result and its metadata exceed 4 GB; send a BigTIFF");
     free(writer.pages);
-    free(writer.offsets);
-    free(writer.sizes);
+    mrf_free(writer.offsets);
+    mrf_free(writer.sizes);
     return ok;
 }
