@@ -123,6 +123,21 @@ def test_texts_and_comments_travel(daemon):
         assert b"someone" not in passed_through(daemon, upload, format=format, metadata="strip")
 
 
+@pytest.mark.parametrize("name", [b"g\xfc\xff\xff", b"ab1d", b"abcd"])
+def test_a_png_chunk_with_a_forbidden_name_stays_behind(daemon, name):
+    png, private = saved(scene(), "png"), files.png_chunk(b"abCd", b"kept")
+    result = passed_through(daemon, png[:-12] + files.png_chunk(name, b"lost") + private + png[-12:])
+    assert private in result and b"lost" not in result
+
+
+def test_only_text_can_mark_a_tiff_as_imagejs(daemon):
+    samples, table = random_samples((9, 11)), random_samples((3, 256), "u2")
+    upload = tiff(samples, imagej=True, colormap=table, byteorder="<")
+    as_text, as_offsets = struct.pack("<HH", 270, 2), struct.pack("<HH", 270, 13)
+    assert upload.count(as_text) == 1
+    assert pixels(passed_through(daemon, upload.replace(as_text, as_offsets))).shape == (9, 11, 3)
+
+
 def test_tags_too_large_for_a_jpeg_give_way_to_the_rest(daemon):
     upload = tiff(np.asarray(scene()), description="x" * 100000, extratags=[(files.ORIENTATION, "H", 1, 3)])
     assert opened(passed_through(daemon, upload, format="jpeg")).getexif()[files.ORIENTATION] == 3

@@ -2,6 +2,7 @@
 
 #include "server/image/byte_order.h"
 
+#include <ctype.h>
 #include <isa-l/crc.h>
 
 #define SIGNATURE_BYTES 8
@@ -20,9 +21,15 @@ bool chunk_next(const decoding *job, chunk *current) {
     return true;
 }
 
+/* Four letters, of which the third is a capital. Decoders refuse a file for any other name. */
+static bool is_well_named(const chunk *current) {
+    return isalpha(current->type[0]) && isalpha(current->type[1]) && isupper(current->type[2]) &&
+           isalpha(current->type[3]);
+}
+
 bool chunk_is_intact(const chunk *current) {
-    return crc32_gzip_refl(0, current->type, current->size + 4) ==
-           number_load(current->data + current->size, 4, true);
+    return is_well_named(current) && crc32_gzip_refl(0, current->type, current->size + 4) ==
+                                         number_load(current->data + current->size, 4, true);
 }
 
 void chunk_seal(uint8_t *start, const char *type, size_t size) {

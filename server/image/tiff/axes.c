@@ -15,7 +15,8 @@
 static char *description_of(const tag_set *tags) {
     for (size_t index = 0; index < tags_count(tags); index++) {
         const tag *entry = tags_at(tags, index);
-        if (entry->group == TAGS_MAIN && entry->id == TIFFTAG_IMAGEDESCRIPTION)
+        if (entry->group == TAGS_MAIN && entry->id == TIFFTAG_IMAGEDESCRIPTION &&
+            tag_type_bytes(entry->type) == 1)
             return strndup((const char *)tag_bytes(tags, entry), entry->size);
     }
     return strdup("");
