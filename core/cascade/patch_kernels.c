@@ -2,8 +2,6 @@
 
 #include "core/simd/vector.h"
 
-typedef float quad __attribute__((vector_size(16), aligned(4), may_alias));
-
 MRF_INLINE int cell_floats(const mrf_state *state, mrf_cell_run run) {
     return 4 * run.stride * run.stride * state->channels + run.hidden;
 }
@@ -38,8 +36,8 @@ MRF_INLINE void gather_at(const mrf_state *state, mrf_cell_run run, const int st
         for (int cell = run.first; cell < run.end; cell++, to += width, at += stride) {
             const float centre = centres ? rows[stride][at + stride] : 0;
             MRF_UNROLL
-            for (size_t i = 0; i < side * side; i += 4)
-                *(quad *)(to + i) = *(const quad *)(rows[i / side] + at + i % side) - centre;
+            for (size_t i = 0; i < side * side; i += MRF_LANES)
+                mrf_store(to + i, mrf_load_runs(rows + i / side, at + i % side, side) - centre);
         }
     }
     if (run.hidden)
@@ -73,41 +71,53 @@ MRF_INLINE void scatter_hidden(const float *cells, mrf_cell_run run, const int s
     }
 }
 
-/* Adds the upper or lower half of one channel's patches. Even cells go first, then odd ones: those of a
- * parity do not overlap, and the order of each pixel's sum is the same in any tiling. */
-MRF_INLINE void scatter_half(const float *cells, size_t width, mrf_cell_run run, const int stride,
+/* Adds the upper or lower half of one channel's patches, for the cells of one parity. These do not overlap,
+ * and a few of them side by side fill a vector. */
+MRF_INLINE void scatter_half(const float *cells, size_t width, mrf_cell_run run, const int stride, int parity,
                              mrf_tile tile, float *const *rows) {
-    const size_t side = 2 * (size_t)stride;
-    for (int parity = 0; parity < 2; parity++) {
-        for (int cell = run.first + ((run.first ^ parity) & 1); cell < run.end; cell += 2) {
+    const size_t side = 2 * (size_t)stride, span = side > MRF_LANES ? side : MRF_LANES;
+    const int step = (int)span / stride, end_of_whole = mrf_min(run.end, tile.right - 1);
+    for (int cell = run.first + ((run.first ^ parity) & 1); cell < run.end;) {
+        for (; cell >= tile.left && cell + step - 2 < end_of_whole; cell += step) {
             const float *from = cells + (cell - run.first) * width;
-            const size_t at = (size_t)cell * stride;
-            if (cell >= tile.left && cell + 1 < tile.right) {
-                MRF_UNROLL
-                for (size_t i = 0; i < side * stride; i += 4)
-                    *(quad *)(rows[i / side] + at + i % side) += *(const quad *)(from + i);
-                continue;
-            }
-            for (size_t i = 0; i < side * stride; i++) {
-                const int slot = cell + (int)(i % side) / stride;
-                if (slot >= tile.left && slot < tile.right)
-                    rows[i / side][at + i % side] += from[i];
+            const float *patches[4] = {0};
+            MRF_UNROLL
+            for (size_t i = 0; i < span / side; i++)
+                patches[i] = from + 2 * i * width;
+            MRF_UNROLL
+            for (size_t i = 0; i < span * stride; i += MRF_LANES) {
+                float *to = rows[i / span] + (size_t)cell * stride + i % span;
+                mrf_store(to, mrf_load(to) + mrf_load_runs(patches, i / span * side + i % span, side));
             }
         }
+        if (cell >= run.end)
+            break;
+        for (int slot = mrf_max(cell, tile.left); slot < mrf_min(cell + 2, tile.right); slot++) {
+            const float *from = cells + (cell - run.first) * width + (size_t)(slot - cell) * stride;
+            for (size_t y = 0; y < (size_t)stride; y++)
+                for (size_t x = 0; x < (size_t)stride; x++)
+                    rows[y][(size_t)slot * stride + x] += from[y * side + x];
+        }
+        cell += 2;
     }
 }
 
+/* Even cells go first, then odd ones, so the order of each pixel's sum is the same in any tiling. */
 MRF_INLINE void scatter_at(const float *cells, mrf_cell_run run, const int stride, mrf_tile tile,
                            const mrf_state *from, const mrf_state *to) {
+    const size_t width = (size_t)cell_floats(to, run), pitch = mrf_channel_pitch(to);
     for (int slot_row = mrf_max(run.row, tile.top); slot_row < mrf_min(run.row + 2, tile.bottom);
          slot_row++) {
-        for (size_t c = 0; c < (size_t)to->channels; c++) {
-            float *rows[MRF_CASCADE_LONGEST_STRIDE];
-            for (int y = 0; y < stride; y++)
-                rows[y] = mrf_state_pixels(to, slot_row * stride - stride / 2 + y) +
-                          c * mrf_channel_pitch(to) - stride / 2;
-            scatter_half(cells + (2 * c + slot_row - run.row) * 2 * stride * stride,
-                         (size_t)cell_floats(to, run), run, stride, tile, rows);
+        float *starts[MRF_CASCADE_LONGEST_STRIDE], *rows[MRF_CASCADE_LONGEST_STRIDE];
+        for (int y = 0; y < stride; y++)
+            starts[y] = mrf_state_pixels(to, slot_row * stride - stride / 2 + y) - stride / 2;
+        for (int parity = 0; parity < 2; parity++) {
+            for (size_t c = 0; c < (size_t)to->channels; c++) {
+                for (int y = 0; y < stride; y++)
+                    rows[y] = starts[y] + c * pitch;
+                scatter_half(cells + (2 * c + slot_row - run.row) * 2 * stride * stride, width, run, stride,
+                             parity, tile, rows);
+            }
         }
     }
     if (run.hidden && run.row >= tile.top && run.row < tile.bottom)

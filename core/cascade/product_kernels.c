@@ -35,20 +35,20 @@ static void pack(mrf_columns matrix, int depth, float *packed) {
     }
 }
 
-/* Words of terms that follow each other along the rows. */
+/* Words of terms that follow each other along the rows, of which there is an even number. */
 MRF_INLINE mrf_columns words_across(mrf_columns matrix, int rows, float *room) {
-    const int pitch = mrf_round_up(matrix.width / 2, MRF_LANES);
-    for (size_t row = 0; row < (size_t)rows; row++) {
-        const float *from = matrix.values + row * matrix.pitch;
-        float *to = room + row * pitch;
-        int i = 0;
-        for (; i + 2 * MRF_LANES <= matrix.width; i += 2 * MRF_LANES, to += MRF_LANES)
-            mrf_store(to,
-                      (mrf_vector)_mm512_cvtne2ps_pbh(mrf_load(from + i + MRF_LANES), mrf_load(from + i)));
-        if (i < matrix.width)
-            _mm256_store_ps(to, (__m256)_mm512_cvtneps_pbh(mrf_load(from + i)));
+    const size_t width = (size_t)matrix.width, pitch = (size_t)matrix.pitch;
+    if (pitch == width) {
+        for (size_t i = 0; i < rows * width; i += 2 * MRF_LANES)
+            mrf_store(room + i / 2, (mrf_vector)_mm512_cvtne2ps_pbh(mrf_load(matrix.values + i + MRF_LANES),
+                                                                    mrf_load(matrix.values + i)));
+    } else {
+        for (size_t i = 0; i < width; i += MRF_LANES)
+            for (size_t row = 0; row < (size_t)rows; row++)
+                _mm256_store_ps(room + (row * width + i) / 2,
+                                (__m256)_mm512_cvtneps_pbh(mrf_load(matrix.values + row * pitch + i)));
     }
-    return (mrf_columns){room, matrix.width / 2, pitch};
+    return mrf_whole(room, matrix.width / 2);
 }
 
 /* Words of terms that follow each other down the columns. */

@@ -4,9 +4,12 @@
 #include <string.h>
 
 #define LARGEST_LOG_GAIN 20.0F
+/* Patches are made and used in chunks this wide, which stay in the first cache. The cuts lie at the same
+ * places in any tiling, since they affect the order of sums. */
+#define CHUNK_PIXELS 128
 
-mrf_gains mrf_stage_gains(const mrf_stage *stage, const float *weights, const mrf_condition *condition,
-                          float *values) {
+void mrf_stage_gains(const mrf_stage *stage, const float *weights, const mrf_condition *condition,
+                     float *values) {
     const mrf_tensor response = stage->tensors[MRF_RESPONSE];
     const mrf_gains gains = mrf_gains_in(stage, values);
     memset(values, 0, response.columns * sizeof(float));
@@ -17,7 +20,6 @@ mrf_gains mrf_stage_gains(const mrf_stage *stage, const float *weights, const mr
     }
     for (float *value = values; value < gains.bias; value++)
         *value = expf(mrf_clamp(*value, -LARGEST_LOG_GAIN, LARGEST_LOG_GAIN));
-    return gains;
 }
 
 mrf_packed_stage mrf_packed_stage_take(mrf_arena *arena, const mrf_stage *stage) {
@@ -47,16 +49,18 @@ static mrf_rows take_rows(mrf_arena *arena, int cells, int width, int streamed_r
 }
 
 mrf_stage_rows mrf_stage_rows_take(mrf_arena *arena, const mrf_stage *stage, int cells, int kept_rows) {
-    mrf_stage_rows rows;
+    mrf_stage_rows rows = {.is_kept = kept_rows > 0};
+    const int passing = kept_rows ? cells : CHUNK_PIXELS / stage->stride;
     rows.patches = take_rows(
-        arena, cells, stage->patch + mrf_max(stage->hidden_read, kept_rows ? 0 : stage->hidden_written), 1,
+        arena, passing, stage->patch + mrf_max(stage->hidden_read, kept_rows ? 0 : stage->hidden_written), 1,
         kept_rows);
     rows.responses = take_rows(arena, cells, stage->filters, 3, kept_rows);
     rows.energy = take_rows(arena, cells, stage->groups, 3, kept_rows);
     rows.weights = take_rows(arena, cells, 2 * stage->groups, 2, kept_rows);
     rows.mixed = take_rows(arena, cells, stage->groups, 3, kept_rows);
-    rows.spread = take_rows(arena, cells, stage->filters, 1, kept_rows);
+    rows.spread = take_rows(arena, passing, stage->filters, 1, kept_rows);
     rows.zeros = take_rows(arena, cells, stage->groups, 1, 0).values;
+    rows.edges = take_rows(arena, cells, stage->stride, 1, 0).values;
     /* A stream reuses what it has finished with, which is still in the cache. */
     rows.product = kept_rows ? take_rows(arena, cells, stage->filters, 1, 0).values : rows.spread.values;
     rows.update = kept_rows ? take_rows(arena, cells, stage->patch + stage->hidden_written, 1, 0).values
@@ -89,6 +93,11 @@ typedef struct {
     int cells;     /* across those */
 } stream;
 
+/* Some of a row's cells, counted from the first that is seen. */
+typedef struct {
+    int first, count;
+} chunk;
+
 /* One of the rows of hidden planes under a row of cells, if there is such a row. */
 static mrf_wanted hidden_under(const stream *flow, const mrf_state *state, int row, int which) {
     const int span = flow->job->stage->stride / 2;
@@ -99,22 +108,19 @@ static mrf_wanted hidden_under(const stream *flow, const mrf_state *state, int r
                         flow->cells * per_cell};
 }
 
-/* The runs of pixels that a tile crosses are too short for the processor to fetch ahead by itself. */
-static void fetch_slots(const stream *flow, const mrf_state *state, int slot_row) {
-    const int stride = flow->job->stage->stride;
-    for (int y = slot_row * stride - stride / 2; y < mrf_min(slot_row * stride + stride / 2, state->height);
-         y++) {
-        const float *run = mrf_state_pixels(state, y) + (size_t)flow->seen.left * stride;
-        for (int c = 0; c < state->channels; c++, run += mrf_channel_pitch(state))
-            for (int x = 0; x < flow->cells * stride; x += MRF_ALIGNMENT / sizeof(float))
-                __builtin_prefetch(run + x, 0, 2);
-    }
+static float *cells_of(const mrf_rows *rows, int row, chunk part, int width) {
+    return mrf_row(rows, row) + (size_t)part.first * width;
 }
 
-static void multiply(const stream *flow, mrf_tensor_name name, float *left, int left_pitch, float *result,
-                     mrf_wanted wanted) {
+static mrf_wanted share_of(const stream *flow, mrf_wanted whole, chunk part) {
+    const size_t each = whole.count / (size_t)flow->cells;
+    return whole.count ? (mrf_wanted){whole.values + each * part.first, each * part.count} : whole;
+}
+
+static void multiply(const stream *flow, mrf_tensor_name name, float *left, int left_pitch, int cells,
+                     float *result, mrf_wanted wanted) {
     const mrf_tensor tensor = flow->job->stage->tensors[name];
-    flow->products->multiply((mrf_columns){left, tensor.rows, left_pitch}, flow->cells,
+    flow->products->multiply((mrf_columns){left, tensor.rows, left_pitch}, cells,
                              flow->job->packed->tensors[name], mrf_whole(result, tensor.columns), wanted);
 }
 
@@ -123,21 +129,26 @@ static mrf_window window_at(const stream *flow, const mrf_rows *rows, int row) {
                          flow->job->stage->groups);
 }
 
-static void respond(const stream *flow, int row) {
-    const mrf_stage *stage = flow->job->stage;
+static mrf_cell_run run_of(const stream *flow, int row, chunk part, int hidden) {
+    const int first = flow->seen.left + part.first;
+    return (mrf_cell_run){flow->job->stage->stride, row, first, first + part.count, hidden};
+}
+
+static void respond(const stream *flow, int row, chunk part) {
+    const mrf_stage_job *job = flow->job;
+    const mrf_stage *stage = job->stage;
     const mrf_stage_rows *rows = flow->rows;
-    float *patches = mrf_row(&rows->patches, row), *responses = mrf_row(&rows->responses, row);
-    flow->patches->gather(
-        flow->job->from,
-        (mrf_cell_run){stage->stride, row, flow->seen.left, flow->seen.right, stage->hidden_read}, true,
-        patches);
-    fetch_slots(flow, flow->job->from, row + 2);
-    multiply(flow, MRF_ANALYSIS, patches, stage->patch + stage->hidden_read, responses,
-             hidden_under(flow, flow->job->from, row + 1, 0));
-    flow->experts->scale_product(responses, responses, flow->job->gains.gamma, flow->cells, stage->filters,
+    const int inputs = stage->patch + stage->hidden_read;
+    float *patches = rows->is_kept ? cells_of(&rows->patches, row, part, inputs) : rows->patches.values;
+    float *responses = cells_of(&rows->responses, row, part, stage->filters);
+    flow->patches->gather(job->from, run_of(flow, row, part, stage->hidden_read), true, patches);
+    multiply(flow, MRF_ANALYSIS, patches, inputs, part.count, responses,
+             share_of(flow, hidden_under(flow, job->from, row + 1, 0), part));
+    flow->experts->scale_product(responses, responses, job->gains.gamma, part.count, stage->filters,
                                  rows->product);
-    multiply(flow, MRF_GATHER, rows->product, stage->filters, mrf_row(&rows->energy, row),
-             hidden_under(flow, flow->job->from, row + 1, 1));
+    multiply(flow, MRF_GATHER, rows->product, stage->filters, part.count,
+             cells_of(&rows->energy, row, part, stage->groups),
+             share_of(flow, hidden_under(flow, job->from, row + 1, 1), part));
 }
 
 static void weigh(const stream *flow, int row) {
@@ -145,33 +156,33 @@ static void weigh(const stream *flow, int row) {
     float *weights = mrf_row(&flow->rows->weights, row);
     flow->experts->weigh(window_at(flow, &flow->rows->energy, row), job->packed->tensors[MRF_POOL],
                          job->gains.beta, mrf_guides_at(job, row, flow->seen.left), weights);
-    fetch_slots(flow, &job->observed->state, row);
-    multiply(flow, MRF_CONTEXT_IN, weights, 2 * job->stage->groups, mrf_row(&flow->rows->mixed, row),
-             (mrf_wanted){0});
+    multiply(flow, MRF_CONTEXT_IN, weights, 2 * job->stage->groups, flow->cells,
+             mrf_row(&flow->rows->mixed, row), (mrf_wanted){0});
 }
 
-static void push(const stream *flow, int row) {
+static void consult_and_pull(const stream *flow, int row) {
+    const mrf_stage_job *job = flow->job;
+    flow->experts->consult(window_at(flow, &flow->rows->mixed, row), job->packed->tensors[MRF_CONTEXT],
+                           job->gains.bias, job->packed->tensors[MRF_GUIDANCE],
+                           mrf_guides_at(job, row, flow->seen.left), mrf_row(&flow->rows->weights, row));
+    for (int slot_row = row ? row + 1 : 0; slot_row <= row + 1 && slot_row < flow->tile.bottom; slot_row++)
+        flow->patches->pull(job->from, &job->observed->state, *job->gains.lambda, job->stage->stride,
+                            slot_row, flow->tile, job->to);
+}
+
+static void push(const stream *flow, int row, chunk part) {
     const mrf_stage_job *job = flow->job;
     const mrf_stage *stage = job->stage;
     const mrf_stage_rows *rows = flow->rows;
-    float *weights = mrf_row(&rows->weights, row), *spread = mrf_row(&rows->spread, row);
-    flow->experts->consult(window_at(flow, &rows->mixed, row), job->packed->tensors[MRF_CONTEXT],
-                           job->gains.bias, job->packed->tensors[MRF_GUIDANCE],
-                           mrf_guides_at(job, row, flow->seen.left), weights);
-    fetch_slots(flow, job->to, row + 1);
-    multiply(flow, MRF_SPREAD, weights, 2 * stage->groups, spread, hidden_under(flow, job->to, row, 0));
-    flow->experts->scale_product(spread, mrf_row(&rows->responses, row), job->gains.alpha, flow->cells,
-                                 stage->filters, rows->product);
-    multiply(flow, MRF_SYNTHESIS, rows->product, stage->filters, rows->update,
-             hidden_under(flow, job->to, row, 1));
-
-    for (int slot_row = row ? row + 1 : 0; slot_row <= row + 1 && slot_row < flow->tile.bottom; slot_row++)
-        flow->patches->pull(job->from, &job->observed->state, *job->gains.lambda, stage->stride, slot_row,
-                            flow->tile, job->to);
-    flow->patches->scatter(
-        rows->update,
-        (mrf_cell_run){stage->stride, row, flow->seen.left, flow->seen.right, stage->hidden_written},
-        flow->tile, stage->hidden_read ? job->from : NULL, job->to);
+    float *spread = rows->is_kept ? cells_of(&rows->spread, row, part, stage->filters) : rows->spread.values;
+    multiply(flow, MRF_SPREAD, cells_of(&rows->weights, row, part, 2 * stage->groups), 2 * stage->groups,
+             part.count, spread, share_of(flow, hidden_under(flow, job->to, row + 1, 0), part));
+    flow->experts->scale_product(spread, cells_of(&rows->responses, row, part, stage->filters),
+                                 job->gains.alpha, part.count, stage->filters, rows->product);
+    multiply(flow, MRF_SYNTHESIS, rows->product, stage->filters, part.count, rows->update,
+             share_of(flow, hidden_under(flow, job->to, row + 1, 1), part));
+    flow->patches->scatter(rows->update, run_of(flow, row, part, stage->hidden_written), flow->tile,
+                           stage->hidden_read ? job->from : NULL, job->to);
 }
 
 /* Each cell's pixels show the mean of its weights u. */
@@ -179,7 +190,7 @@ static void draw_edges(const stream *flow, int row) {
     const mrf_sink *sink = flow->job->edge_map;
     const int stride = flow->job->stage->stride, groups = flow->job->stage->groups;
     const int left = flow->tile.left * stride, right = mrf_min(flow->tile.right * stride, sink->width);
-    float *pixels = flow->rows->update;
+    float *pixels = flow->rows->edges;
     for (int x = left; x < right; x++) {
         const float *weights =
             mrf_row(&flow->rows->weights, row) + 2 * (size_t)groups * (x / stride - flow->seen.left);
@@ -189,6 +200,14 @@ static void draw_edges(const stream *flow, int row) {
     }
     for (int y = row * stride; left < right && y < mrf_min((row + 1) * stride, sink->height); y++)
         sink->write(sink, left, y, right - left, pixels);
+}
+
+static void by_chunks(const stream *flow, int row, void (*step)(const stream *, int, chunk)) {
+    const int size = CHUNK_PIXELS / flow->job->stage->stride, left = flow->seen.left;
+    for (int first = left, end = 0; first < flow->seen.right; first = end) {
+        end = mrf_min(first - first % size + size, flow->seen.right);
+        step(flow, row, (chunk){first - left, end - first});
+    }
 }
 
 void mrf_stage_run(const mrf_stage_job *job, mrf_tile tile, const mrf_stage_rows *rows) {
@@ -206,11 +225,13 @@ void mrf_stage_run(const mrf_stage_job *job, mrf_tile tile, const mrf_stage_rows
     memset(rows->zeros, 0, sizeof(float) * flow.cells * job->stage->groups);
     for (int row = seen.top; row - 2 < mrf_min(tile.bottom, down); row++) {
         if (row < seen.bottom)
-            respond(&flow, row);
+            by_chunks(&flow, row, respond);
         if (row - 1 >= mrf_max(tile.top - 2, 0) && row - 1 < down)
             weigh(&flow, row - 1);
-        if (row - 2 >= mrf_max(tile.top - 1, 0))
-            push(&flow, row - 2);
+        if (row - 2 >= mrf_max(tile.top - 1, 0)) {
+            consult_and_pull(&flow, row - 2);
+            by_chunks(&flow, row - 2, push);
+        }
         if (job->edge_map && row - 2 >= tile.top)
             draw_edges(&flow, row - 2);
     }

@@ -24,8 +24,8 @@ static inline mrf_gains mrf_gains_in(const mrf_stage *stage, float *values) {
 }
 
 /* Fills MRF_MOST_GAINS values at most. */
-mrf_gains mrf_stage_gains(const mrf_stage *stage, const float *weights, const mrf_condition *condition,
-                          float *values);
+void mrf_stage_gains(const mrf_stage *stage, const float *weights, const mrf_condition *condition,
+                     float *values);
 
 /* The tensors of a stage in the form that the kernels of one instruction set read. */
 typedef struct {
@@ -38,7 +38,8 @@ void mrf_stage_pack(const mrf_stage *stage, const float *weights, mrf_isa isa,
 
 typedef struct {
     mrf_rows patches, responses, energy, weights, mixed, spread;
-    float *product, *update, *zeros; /* one row each */
+    float *product, *update, *zeros, *edges; /* one row each */
+    bool is_kept;                            /* otherwise `patches` and `spread` hold one chunk of a row */
 } mrf_stage_rows;
 
 /* For tiles of up to `cells` across. With `kept_rows` 0 it keeps only what the stream needs. Otherwise each

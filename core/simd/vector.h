@@ -3,6 +3,7 @@
 #ifndef MRF_SIMD_VECTOR_H
 #define MRF_SIMD_VECTOR_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __x86_64__
@@ -51,6 +52,24 @@ MRF_INLINE mrf_vector mrf_load(const float *from) {
 
 MRF_INLINE void mrf_store(float *to, mrf_vector value) {
     *(mrf_unaligned_vector *)to = value;
+}
+
+/* A vector joined from runs of 4 or 8 floats, or the start of the first run if that fills it. */
+MRF_INLINE mrf_vector mrf_load_runs(const float *const *runs, size_t at, const size_t length) {
+#if MRF_LANES == 16
+    if (length == 8)
+        return _mm512_insertf32x8(_mm512_castps256_ps512(_mm256_loadu_ps(runs[0] + at)),
+                                  _mm256_loadu_ps(runs[1] + at), 1);
+    mrf_vector joined = _mm512_castps128_ps512(_mm_loadu_ps(runs[0] + at));
+    joined = _mm512_insertf32x4(joined, _mm_loadu_ps(runs[1] + at), 1);
+    joined = _mm512_insertf32x4(joined, _mm_loadu_ps(runs[2] + at), 2);
+    return _mm512_insertf32x4(joined, _mm_loadu_ps(runs[3] + at), 3);
+#elif MRF_LANES == 8
+    return length == 8 ? mrf_load(runs[0] + at) : (mrf_vector)_mm256_loadu2_m128(runs[1] + at, runs[0] + at);
+#else
+    (void)length;
+    return mrf_load(runs[0] + at);
+#endif
 }
 
 MRF_INLINE mrf_vector mrf_splat(float value) {
