@@ -56,15 +56,22 @@ static bool has_short_range(const mrf_prior *prior, const mrf_map_options *optio
     return is_short;
 }
 
+/* Known pixels without noise pass no influence on, so it travels only along the gaps. */
+static int halo_for(const mrf_prior *prior, const mrf_map_options *options, bool has_missing,
+                    bool is_noiseless) {
+    const int narrow = mrf_max(HALO_PER_REACH * mrf_prior_reach(prior), NARROWEST_HALO);
+    if (is_noiseless && prior->tuning_count > 0 && options->steps == 0)
+        return mrf_min(3 * narrow / 2, WIDEST_HALO);
+    return has_short_range(prior, options, has_missing) ? mrf_min(narrow, WIDEST_HALO) : WIDEST_HALO;
+}
+
 static tiling plan_tiles(const mrf_prior *prior, const mrf_map_options *options, int width, int height,
-                         bool has_missing) {
-    const int reach = mrf_prior_reach(prior);
-    const int narrow_halo = mrf_min(mrf_max(HALO_PER_REACH * reach, NARROWEST_HALO), WIDEST_HALO);
+                         int halo) {
     const bool is_whole = options->solver == MRF_SOLVER_CHOLESKY || options->is_untiled;
     return (tiling){.width = width,
                     .height = height,
-                    .border = reach,
-                    .halo = has_short_range(prior, options, has_missing) ? narrow_halo : WIDEST_HALO,
+                    .border = mrf_prior_reach(prior),
+                    .halo = halo,
                     .columns = is_whole ? 1 : mrf_ceil_div(width, TILE_WIDTH),
                     .rows = is_whole ? 1 : mrf_ceil_div(height, TILE_HEIGHT)};
 }
@@ -166,10 +173,11 @@ static void store_tile(const map_job *job, const tile *work) {
 
 static mrf_tuning tuning_of_axis(const map_job *job, int axis) {
     mrf_tuning tuning =
-        mrf_prior_tuning(job->bank->prior, job->axes.sigmas[axis] * (axis ? CHROMA_NOISE_FACTOR : 1));
+        is_noiseless(job)
+            ? mrf_prior_gap_tuning(job->bank->prior)
+            : mrf_prior_tuning(job->bank->prior, job->axes.sigmas[axis] * (axis ? CHROMA_NOISE_FACTOR : 1));
     tuning.lambda = job->options->lambda > 0 ? job->options->lambda : tuning.lambda;
     tuning.steps = job->options->steps > 0 ? job->options->steps : tuning.steps;
-    tuning.blur = is_noiseless(job) ? 0 : tuning.blur;
     return tuning;
 }
 
@@ -235,14 +243,14 @@ static bool solve_exactly(const map_job *job, mrf_error *error) {
 bool mrf_map_solve(const mrf_prior *prior, const mrf_problem *problem, const mrf_map_options *options,
                    const mrf_context *context, mrf_error *error) {
     const mrf_source *observed = &problem->observed;
-    map_job job = {
-        .problem = problem,
-        .options = options,
-        .context = context,
-        .bank = mrf_bank_new(prior, error),
-        .source = *observed,
-        .tiles = plan_tiles(prior, options, observed->width, observed->height, problem->missing != NULL)};
+    map_job job = {.problem = problem,
+                   .options = options,
+                   .context = context,
+                   .bank = mrf_bank_new(prior, error),
+                   .source = *observed};
     mrf_axes_for_noise(problem->noise, observed->channels, &job.axes);
+    job.tiles = plan_tiles(prior, options, observed->width, observed->height,
+                           halo_for(prior, options, problem->missing != NULL, is_noiseless(&job)));
     mrf_gap_filler *filler =
         job.bank && problem->missing ? mrf_gap_filler_new(observed, problem->missing, error) : NULL;
     if (filler)
@@ -257,7 +265,8 @@ bool mrf_map_solve(const mrf_prior *prior, const mrf_problem *problem, const mrf
 
 size_t mrf_map_solve_bytes(const mrf_prior *prior, const mrf_map_options *options, int width, int height,
                            bool has_missing, int threads) {
-    const tiling tiles = plan_tiles(prior, options, width, height, has_missing);
+    const tiling tiles =
+        plan_tiles(prior, options, width, height, halo_for(prior, options, has_missing, false));
     size_t bytes =
         mrf_bank_bytes(prior) + tile_bytes(prior, &tiles) * mrf_min(threads, tiles.columns * tiles.rows);
     if (options->solver == MRF_SOLVER_CHOLESKY)

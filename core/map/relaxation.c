@@ -64,7 +64,7 @@ void mrf_relaxation_tune(mrf_relaxation *solver, mrf_tuning tuning, bool has_gap
         1 + solver->strength * tuning.gain * tuning.gain * (float)solver->bank->stiffness.bound;
     const float needed = has_gaps ? INFINITY : ceilf(ITERATIONS_PER_ROOT * sqrtf(condition));
     const bool is_local = has_gaps || (tuning.iterations == 0 && needed > MOST_ITERATIONS);
-    if (is_local || tuning.iterations == 0)
+    if (tuning.iterations == 0 || (is_local && tuning.sigma > 0))
         tuning.iterations = (int)mrf_clamp(needed, FEWEST_ITERATIONS, MOST_ITERATIONS);
     solver->tuning = tuning;
     solver->rate = is_local ? 0 : 1 / condition;

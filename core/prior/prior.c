@@ -8,6 +8,9 @@
 
 #define PLAIN_STEPS 30
 #define GAP_FILLING_SIGMA 15
+#define EDGE_CONTRAST 10
+#define WIDENING 0.8F
+#define MOST_WIDENINGS 25
 
 static size_t prior_bytes(int expert_count) {
     return sizeof(mrf_prior) + (size_t)expert_count * sizeof(mrf_expert);
@@ -61,6 +64,29 @@ mrf_tuning mrf_prior_tuning(const mrf_prior *prior, float sigma) {
         .steps = low->steps + (int)lroundf(share * (float)(high->steps - low->steps)),
         .iterations = nearer->iterations,
     };
+}
+
+/* The experts' mean weight at a response of `contrast` times their length, against that at none. */
+static double weight_kept(const mrf_prior *prior, double contrast) {
+    double sum = 0;
+    for (const mrf_expert *expert = prior->experts; expert < prior->experts + prior->expert_count; expert++)
+        sum += mrf_potential_weight(&expert->potential, contrast * sqrt(mrf_expert_power(expert))) /
+               mrf_potential_weight(&expert->potential, 0);
+    return sum / prior->expert_count;
+}
+
+mrf_tuning mrf_prior_gap_tuning(const mrf_prior *prior) {
+    mrf_tuning tuning = mrf_prior_tuning(prior, 0);
+    if (prior->tuning_count == 0)
+        return tuning;
+    for (int i = 0; i < MOST_WIDENINGS && weight_kept(prior, EDGE_CONTRAST * tuning.gain) < 0.5; i++)
+        tuning.gain *= WIDENING;
+    const int effort =
+        mrf_min(mrf_max(mrf_prior_reach(prior), 2), 4); /* larger filters converge more slowly */
+    tuning.steps = 2 * effort;
+    tuning.blur = 0;
+    tuning.iterations = 6 * effort;
+    return tuning;
 }
 
 double mrf_expert_power(const mrf_expert *expert) {

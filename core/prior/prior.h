@@ -69,6 +69,10 @@ int mrf_prior_taps(const mrf_prior *prior);
  * gets plain MAP. σ = 0, where nothing is removed and only gaps are filled, gets a moderate level's. */
 mrf_tuning mrf_prior_tuning(const mrf_prior *prior, float sigma);
 
+/* For MAP where there are gaps and no noise. Narrow potentials would hold the gaps at their first guess, so
+ * the gain is lowered until only a clear edge halves a weight. */
+mrf_tuning mrf_prior_gap_tuning(const mrf_prior *prior);
+
 /* ρ(r). */
 double mrf_potential_energy(const mrf_potential *potential, double response);
 

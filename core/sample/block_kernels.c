@@ -21,6 +21,7 @@ typedef struct {
     mrf_vector *pulls, *weights;      /* the cell: w·r of one expert, and w of all */
     mrf_vector *band;         /* column j holds 1/L[j][j], then L[j + 1][j] and on, then RUN − 1 zeros */
     mrf_vector *step, *noise; /* the block, then a bandwidth of zeros */
+    uint32_t *free_columns;   /* for each row of the window, a bit for each pixel that is free in some lane */
     int column_size;
 } workspace;
 
@@ -38,6 +39,8 @@ static workspace lay_out(const mrf_block_plan *plan, mrf_arena *arena) {
     work.band = mrf_arena_take(arena, pixels * (size_t)work.column_size, sizeof(mrf_vector));
     work.step = mrf_arena_take(arena, pixels + (size_t)plan->bandwidth, sizeof(mrf_vector));
     work.noise = mrf_arena_take(arena, pixels + (size_t)plan->bandwidth, sizeof(mrf_vector));
+    work.free_columns =
+        mrf_arena_take(arena, (size_t)plan->cell_height + (size_t)plan->reach, sizeof(uint32_t));
     return work;
 }
 
@@ -75,6 +78,15 @@ static void gather_windows(const mrf_block_plan *plan, const mrf_field *field, c
     }
 }
 
+/* Only the cell's pixels count: no clique of the cell reaches a free pixel of another block. */
+static void find_free_pixels(const mrf_block_plan *plan, const workspace *work) {
+    memset(work->free_columns, 0, sizeof(uint32_t) * (size_t)(plan->cell_height + plan->reach));
+    for (int v = 0; v < plan->cell_height; v++)
+        for (int u = 0; u < plan->cell_width; u++)
+            work->free_columns[v] |= (uint32_t)mrf_any_lane(work->precision[v * plan->stride + u] < INFINITY)
+                                     << u;
+}
+
 /* sums[i] += Σ coefficient · plane[i + direction · offset]. */
 MRF_INLINE void correlate(const mrf_vector *plane, mrf_term_list list, int direction, int count,
                           mrf_vector *sums) {
@@ -90,6 +102,11 @@ MRF_INLINE void correlate(const mrf_vector *plane, mrf_term_list list, int direc
 /* Where row v of the block starts in a plane. */
 MRF_INLINE int block_row(const mrf_block_plan *plan, int v) {
     return (v + plan->reach) * plan->stride + plan->reach;
+}
+
+/* A bit for each pixel in row v of the block that is free in some lane. */
+MRF_INLINE uint32_t free_in_row(const mrf_block_plan *plan, const workspace *work, int v) {
+    return work->free_columns[v + plan->reach] >> plan->reach;
 }
 
 MRF_INLINE mrf_vector where_free(const workspace *work, int at, mrf_vector value) {
@@ -138,8 +155,18 @@ static mrf_vector draw_expert(const mrf_block_plan *plan, int k, lane_random *sh
     const mrf_block_expert *expert = &plan->experts[k];
     mrf_vector *plane = work.weights + (ptrdiff_t)k * plan->plane_size, energy = {0};
     lane_random random = *shared_random;
-    for (int row = 0; row < plan->plane_size; row += plan->stride) {
-        for (int at = row; at < row + plan->cell_width; at += GROUP) {
+    const uint32_t under_group = (1U << (GROUP + expert->width - 1)) - 1;
+    for (int v = 0, row = 0; v < plan->cell_height; v++, row += plan->stride) {
+        uint32_t reached = 0;
+        for (int i = 0; i < expert->height; i++)
+            reached |= work.free_columns[v + i];
+        for (int at = row; at < row + plan->cell_width; at += GROUP, reached >>= GROUP) {
+            if (!(reached & under_group)) {
+                skip_group(&random);
+                memset(plane + at, 0, GROUP * sizeof *plane);
+                memset(work.pulls + at, 0, GROUP * sizeof *plane);
+                continue;
+            }
             mrf_vector responses[GROUP] = {0}, weights[GROUP], energies[GROUP];
             correlate(work.state + at, expert->taps, 1, GROUP, responses);
             draw_group(&expert->mixture, responses, &random, weights, energies);
@@ -154,6 +181,8 @@ static mrf_vector draw_expert(const mrf_block_plan *plan, int k, lane_random *sh
     }
     *shared_random = random;
     for (int v = 0; v < plan->block_height; v++) {
+        if (!free_in_row(plan, &work, v))
+            continue;
         mrf_vector sums[RUN] = {0};
         correlate(work.pulls + block_row(plan, v), expert->taps, -1, RUN, sums);
         MRF_UNROLL
@@ -167,6 +196,8 @@ static mrf_vector draw_expert(const mrf_block_plan *plan, int k, lane_random *sh
 static void assemble_row(const mrf_block_plan *plan, int v, const workspace *work) {
     mrf_vector *columns = work->band + (ptrdiff_t)v * RUN * work->column_size;
     memset(columns, 0, sizeof *columns * RUN * (size_t)work->column_size);
+    if (!free_in_row(plan, work, v))
+        return;
     for (int c = 0; c < plan->coupling_count && v + plan->couplings[c].dy < plan->block_height; c++) {
         const mrf_coupling *coupling = &plan->couplings[c];
         mrf_vector sums[RUN] = {0};
@@ -198,6 +229,11 @@ MRF_INLINE void eliminate(const workspace *work, int bandwidth, int j, int first
 static void factorise_column(const mrf_block_plan *plan, int j, const workspace *work) {
     const int at = block_row(plan, j / RUN) + j % RUN, bandwidth = plan->bandwidth;
     mrf_vector *column = work->band + (ptrdiff_t)j * work->column_size;
+    if (!(free_in_row(plan, work, j / RUN) >> j % RUN & 1)) {
+        memset(column, 0, sizeof *column * (size_t)work->column_size);
+        work->step[j] = mrf_splat(0);
+        return;
+    }
     const mrf_vector guard = DIAGONAL_GUARD * column[0] + 1e-9F;
     mrf_vector sums[RUN], inverse = {0};
     for (int first = 0; first <= bandwidth; first += RUN) {
@@ -274,6 +310,7 @@ __attribute__((nonnull)) static void draw_blocks(const mrf_block_plan *plan, con
         seed_lane(&places.random, lane, blocks[lane].seed);
     }
     gather_windows(plan, field, blocks, count, &work);
+    find_free_pixels(plan, &work);
     mrf_vector energy = start_gradient(plan, &work);
     for (int k = 0; k < plan->expert_count; k++) {
         const mrf_block_expert *expert = &plan->experts[k];

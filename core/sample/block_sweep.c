@@ -6,14 +6,19 @@
 
 #include <math.h>
 
-enum { BLOCKS_IN_TASK = 8 * MRF_MAX_BLOCK_LANES };
+enum { MOST_SORTED = 128 };
+/* A small field is cut into short tasks, so that there are some for each thread. */
+enum {
+    FEWEST_BLOCKS_IN_TASK = MRF_MAX_BLOCK_LANES,
+    MOST_BLOCKS_IN_TASK = 8 * MRF_MAX_BLOCK_LANES,
+    WANTED_TASKS = 8
+};
 
 typedef struct {
     const mrf_block_sampler *sampler;
     const mrf_gibbs_kernels *kernels;
     int left, top; /* the first window */
-    int columns;
-    size_t block_count; /* of all chains */
+    int columns, place_count, places_in_task;
     uint64_t seed;
     double *energies; /* for each task and chain; may be NULL */
 } sweep;
@@ -32,60 +37,102 @@ static sweep next_sweep(mrf_block_sampler *sampler, mrf_isa isa) {
     next.top = grid_start(number, 0.5698402909980532, plan->cell_height);
     next.columns = mrf_ceil_div(sampler->field->width - next.left, plan->cell_width);
     const int rows = mrf_ceil_div(sampler->field->height - next.top, plan->cell_height);
-    next.block_count = (size_t)rows * (size_t)next.columns * (size_t)sampler->chain_count;
+    next.place_count = rows * next.columns;
+    const double blocks_a_place = sampler->chain_count * (1 - sampler->idle_share);
+    const int blocks =
+        mrf_round_up((int)(blocks_a_place * next.place_count / WANTED_TASKS), FEWEST_BLOCKS_IN_TASK);
+    next.places_in_task =
+        (int)fmax(mrf_clamp((float)blocks, FEWEST_BLOCKS_IN_TASK, MOST_BLOCKS_IN_TASK) / blocks_a_place, 1);
     next.seed = mrf_random_stream(sampler->seed, (uint64_t)number).state;
     return next;
 }
 
 static size_t task_count(const sweep *work) {
-    return (work->block_count + BLOCKS_IN_TASK - 1) / BLOCKS_IN_TASK;
+    return (size_t)mrf_ceil_div(work->place_count, work->places_in_task);
 }
 
-static bool cell_has_free_pixel(const mrf_block_plan *plan, const mrf_field *field, int left, int top) {
-    const int right = mrf_min(left + plan->cell_width, field->width);
-    for (int y = mrf_max(top, 0); y < mrf_min(top + plan->cell_height, field->height); y++) {
-        for (int x = mrf_max(left, 0); x < right; x++) {
-            if (field->precision[(size_t)y * (size_t)field->width + (size_t)x] < INFINITY)
-                return true;
-        }
+/* A cell, with a number that is similar for cells whose free pixels lie alike; 0 if it has none. */
+typedef struct {
+    int number, x, y, likeness;
+} place;
+
+static place place_at(const sweep *work, int number) {
+    const mrf_block_plan *plan = work->sampler->plan;
+    const mrf_field *field = work->sampler->field;
+    place cell = {number, work->left + number % work->columns * plan->cell_width,
+                  work->top + number / work->columns * plan->cell_height, 0};
+    const int right = mrf_min(cell.x + plan->cell_width, field->width), left = mrf_max(cell.x, 0);
+    const int bottom = mrf_min(cell.y + plan->cell_height, field->height);
+    int count = 0, sum = 0;
+    for (int y = mrf_max(cell.y, 0); y < bottom; y++) {
+        const float *precisions = field->precision + (size_t)y * (size_t)field->width;
+        int in_row = 0;
+        for (int x = left; x < right; x++)
+            in_row += precisions[x] < INFINITY;
+        count += in_row;
+        sum += in_row * (y - cell.y);
+        if (count == right - left && y == cell.y) /* it is probably all free */
+            return (place){number, cell.x, cell.y, 1};
     }
-    return false;
+    cell.likeness = count ? 1 + 4 * sum / count : 0;
+    return cell;
 }
 
-/* Lists a task's blocks that have something to draw. The chains of one place come together. */
-static int list_blocks(const sweep *work, size_t task, mrf_block *blocks) {
+/* The kernel skips what is held in all its lanes, so like blocks go together, as do the chains of one place.
+ */
+static void draw_places(const sweep *work, const place *places, int count, double *energies, void *scratch) {
     const mrf_block_sampler *sampler = work->sampler;
-    const size_t first = task * BLOCKS_IN_TASK, chains = (size_t)sampler->chain_count;
-    int count = 0;
-    bool is_wanted = false;
-    for (size_t i = first; i < first + BLOCKS_IN_TASK && i < work->block_count; i++) {
-        const int place = (int)(i / chains);
-        const int x = work->left + place % work->columns * sampler->plan->cell_width;
-        const int y = work->top + place / work->columns * sampler->plan->cell_height;
-        if (i == first || i % chains == 0)
-            is_wanted = cell_has_free_pixel(sampler->plan, sampler->field, x, y);
-        if (is_wanted)
-            blocks[count++] =
-                (mrf_block){&sampler->chains[i % chains], x, y, mrf_random_stream(work->seed, i).state, 0};
+    const int chains = sampler->chain_count, lanes = work->kernels->lanes;
+    for (int first = 0; first < count * chains; first += lanes) {
+        mrf_block blocks[MRF_MAX_BLOCK_LANES];
+        const int used = mrf_min(lanes, count * chains - first);
+        for (int i = 0; i < used; i++) {
+            const place *cell = &places[(first + i) / chains];
+            const int chain = (first + i) % chains;
+            const uint64_t seed =
+                mrf_random_stream(work->seed, (uint64_t)cell->number * chains + chain).state;
+            blocks[i] = (mrf_block){&sampler->chains[chain], cell->x, cell->y, seed, 0};
+        }
+        work->kernels->draw_blocks(sampler->plan, sampler->field, blocks, used, scratch);
+        for (int i = 0; energies && i < used; i++)
+            energies[(first + i) % chains] += blocks[i].energy;
     }
-    return count;
 }
 
 static void draw_task(void *argument, size_t task, void *scratch) {
     const sweep *work = argument;
-    const mrf_block_sampler *sampler = work->sampler;
-    mrf_block blocks[BLOCKS_IN_TASK];
-    const int count = list_blocks(work, task, blocks), lanes = work->kernels->lanes;
-    for (int first = 0; first < count; first += lanes)
-        work->kernels->draw_blocks(sampler->plan, sampler->field, blocks + first,
-                                   mrf_min(lanes, count - first), scratch);
-    for (int i = 0; work->energies && i < count; i++) {
-        const size_t chain = (size_t)(blocks[i].chain - sampler->chains);
-        work->energies[task * (size_t)sampler->chain_count + chain] += blocks[i].energy;
+    double *energies = work->energies ? work->energies + task * (size_t)work->sampler->chain_count : NULL;
+    const int first = (int)task * work->places_in_task,
+              end = mrf_min(first + work->places_in_task, work->place_count);
+    place places[MOST_SORTED];
+    int count = 0;
+    for (int number = first; number < end; number++) {
+        const place cell = place_at(work, number);
+        if (cell.likeness) {
+            int at = count++;
+            for (; at > 0 && places[at - 1].likeness > cell.likeness; at--)
+                places[at] = places[at - 1];
+            places[at] = cell;
+        }
+        if (count == MOST_SORTED || number + 1 == end) {
+            draw_places(work, places, count, energies, scratch);
+            count = 0;
+        }
     }
 }
 
+/* At least one place counts as having work. */
+static double idle_share(mrf_block_sampler sampler, mrf_isa isa) {
+    const sweep work = next_sweep(&sampler, isa);
+    int idle = 0;
+    for (int number = 1; number < work.place_count; number++)
+        idle += place_at(&work, number).likeness == 0;
+    return (double)idle / work.place_count;
+}
+
 bool mrf_block_sweep(mrf_block_sampler *sampler, const mrf_context *context, mrf_error *error) {
+    if (sampler->number == 0)
+        sampler->idle_share = idle_share(*sampler, context->isa);
     sweep work = next_sweep(sampler, context->isa);
     const size_t tasks = task_count(&work), chains = (size_t)sampler->chain_count;
     work.energies = mrf_allocate_zeroed(tasks * chains, sizeof *work.energies);
@@ -104,8 +151,8 @@ bool mrf_block_sweep(mrf_block_sampler *sampler, const mrf_context *context, mrf
 
 void mrf_block_sweep_here(mrf_block_sampler *sampler, mrf_isa isa, void *scratch) {
     sweep work = next_sweep(sampler, isa);
-    for (size_t task = 0; task < task_count(&work); task++)
-        draw_task(&work, task, scratch);
+    work.places_in_task = work.place_count;
+    draw_task(&work, 0, scratch);
 }
 
 size_t mrf_block_sweep_scratch_bytes(const mrf_prior *prior) {

@@ -15,7 +15,8 @@ typedef struct {
     mrf_chain *chains;
     int chain_count;
     uint64_t seed;
-    int number; /* of the next sweep, which decides its grid and its random numbers */
+    int number;        /* of the next sweep, which decides its grid and its random numbers */
+    double idle_share; /* of the cells, which have no free pixel; the first sweep counts them */
 } mrf_block_sampler;
 
 /* Advances every chain, on the context's threads. */

@@ -46,6 +46,12 @@ MRF_INLINE mrf_vector mixture_term(const mrf_mixture *mixture, int j, mrf_vector
            (0.68126465F + fraction * (-0.01671918F + fraction * 0.33717982F));
 }
 
+/* Passes over the numbers that draw_group would take, so that a lane's draws do not depend on its neighbours.
+ */
+MRF_INLINE void skip_group(lane_random *random) {
+    random->state += GROUP * random->increment;
+}
+
 /* Draws a weight given each response. The energies are ρ(r) plus a constant, within 0.03. */
 MRF_INLINE void draw_group(const mrf_mixture *mixture, const mrf_vector responses[GROUP], lane_random *random,
                            mrf_vector weights[GROUP], mrf_vector energies[GROUP]) {

@@ -216,7 +216,7 @@ bool mrf_posterior_estimate(const mrf_prior *prior, float gain, const mrf_field 
         is_ready = mrf_whole_sampler_start(&work.whole, gain, options->structures, error);
     } else {
         plan = mrf_block_plan_new(prior, gain, error);
-        work.blocks = (mrf_block_sampler){plan, field, work.chains, work.chain_count, options->seed, 0};
+        work.blocks = (mrf_block_sampler){plan, field, work.chains, work.chain_count, options->seed, 0, 0};
         is_ready = plan != NULL;
     }
     const bool is_done =

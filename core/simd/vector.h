@@ -3,6 +3,7 @@
 #ifndef MRF_SIMD_VECTOR_H
 #define MRF_SIMD_VECTOR_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -79,6 +80,16 @@ MRF_INLINE mrf_vector mrf_splat(float value) {
 /* `yes` in the lanes where a comparison held, else `no`. */
 MRF_INLINE mrf_vector mrf_select(mrf_int_vector holds, mrf_vector yes, mrf_vector no) {
     return (mrf_vector)((holds & (mrf_int_vector)yes) | (~holds & (mrf_int_vector)no));
+}
+
+MRF_INLINE bool mrf_any_lane(mrf_int_vector holds) {
+#if defined(__AVX512F__)
+    return _mm512_movepi32_mask((__m512i)holds) != 0;
+#elif defined(__x86_64__)
+    return MRF_NATIVE(movemask)((mrf_vector)holds) != 0;
+#else
+    return vmaxvq_u32((uint32x4_t)holds) != 0;
+#endif
 }
 
 MRF_INLINE mrf_vector mrf_vector_min(mrf_vector a, mrf_vector b) {

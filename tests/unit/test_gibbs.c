@@ -38,7 +38,7 @@ static void run_chains(const mrf_prior *prior, const mrf_field *field, bool is_w
         chains[c] = (mrf_chain){.state = memcpy(states[c], field->observed, pixels * sizeof(float))};
     memset(tallies, 0, sizeof tallies);
     mrf_block_plan *plan = mrf_block_plan_new(prior, 1, &error);
-    mrf_block_sampler blocks = {plan, field, chains, CHAINS, 7, 0};
+    mrf_block_sampler blocks = {plan, field, chains, CHAINS, 7, 0, 0};
     mrf_whole_sampler whole = {.prior = prior, .field = field, .random = {7}};
     CHECK_OK(plan && mrf_whole_sampler_start(&whole, 1, NULL, &error), error);
     for (int sweep = -BURN_IN; sweep < sweeps; sweep++) {

@@ -150,6 +150,22 @@ TEST(map_tiles_agree_with_one_piece_in_any_order) {
     free(prior);
 }
 
+TEST(map_fills_gaps_across_tiles_as_in_one_piece) {
+    enum { WIDE = 300, HIGH = 200 };
+    static uint8_t missing[WIDE * HIGH];
+    for (int i = 0; i < WIDE * HIGH; i++)
+        missing[i] = (i % WIDE + 2 * (i / WIDE)) % 40 < 10 || i / WIDE % 30 < 9;
+    mrf_prior *prior = derivatives();
+    trial given = white_trial(WIDE, HIGH, 1, 0);
+    given.missing = missing;
+    float *tiled = solve(prior, &given);
+    given.options.is_untiled = true;
+    CHECK_NEAR(largest_difference(tiled, solve(prior, &given), samples_of(&given)), 0, 1);
+    free(tiled);
+    free(given.noisy);
+    free(prior);
+}
+
 TEST(map_keeps_constant_pictures_of_any_size) {
     static const int sizes[][2] = {{1, 1}, {1, 700}, {700, 1}, {2, 3}};
     mrf_prior *prior = test_random_prior(MRF_GSM, 3, MRF_MAX_FILTER_SIDE, 1);
