@@ -55,6 +55,10 @@ bool mrf_fit_try_white(mrf_noise_fit *fit);
 /* Takes what texture is left out of a measured spectrum that is not white. */
 void mrf_fit_discount_texture(mrf_noise_fit *fit);
 
+/* A factor for the deviations: under 1 in a grey picture with too many patches that are quieter than they
+ * allow. */
+float mrf_fit_ceiling(mrf_noise_fit *fit);
+
 /* The mean logarithm of the rise of brightness in the middle bands: 0 for noise alone. */
 float mrf_fit_middle_rise(const mrf_noise_fit *fit);
 

@@ -24,20 +24,23 @@ static void update_sigma(mrf_noise_fit *fit) {
     fit->result.sigma = sqrtf(sum / (float)(patches * fit->set.channels));
 }
 
+static void scale_deviations(mrf_noise_fit *fit, float factor) {
+    for (int c = 0; c < fit->set.channels; c++)
+        for (int level = 0; level < MRF_FIT_LEVELS; level++)
+            fit->deviations[c][level] *= factor;
+    fit->result.sigma *= factor;
+}
+
 /* Moves the spectrum's variance into the deviations. */
 static void normalise(mrf_noise_fit *fit) {
     mrf_noise *noise = &fit->result.noise;
     float variance = 0;
     for (int axis = 0; axis < noise->channels; axis++)
         variance += mrf_band_mean(noise->spectrum[axis]) / (float)noise->channels;
-    const float deviation = sqrtf(variance);
-    for (int c = 0; c < noise->channels; c++) {
+    for (int c = 0; c < noise->channels; c++)
         for (int band = 0; band < MRF_NOISE_BANDS; band++)
             noise->spectrum[c][band] = fit->result.is_white ? 1 : noise->spectrum[c][band] / variance;
-        for (int level = 0; level < MRF_FIT_LEVELS; level++)
-            fit->deviations[c][level] *= deviation;
-    }
-    fit->result.sigma *= deviation;
+    scale_deviations(fit, sqrtf(variance));
 }
 
 /* A curve bends most between the first two knots, so the first is set to fit the blocks that lie there. */
@@ -72,6 +75,7 @@ static void run_fit(mrf_noise_fit *fit, mrf_limits piles) {
             mrf_fit_discount_texture(fit);
         normalise(fit);
     }
+    scale_deviations(fit, mrf_fit_ceiling(fit));
     for (int c = 0; c < fit->set.channels; c++)
         set_knots(fit, c);
 }

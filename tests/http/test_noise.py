@@ -124,3 +124,9 @@ def test_a_screenshot_is_left_alone(daemon, zoom):
 
 def test_a_clean_picture_is_left_alone(daemon):
     assert psnr(denoised(daemon, png(COLOUR)), np.rint(COLOUR)) > 50
+
+
+def test_sand_in_a_grey_picture_does_not_pass_for_noise(daemon):
+    sand = 6 * np.exp(0.5 * correlated(CLEAN.shape, 10, 1)) * correlated(CLEAN.shape, 0.45, 2)
+    tones = 128 + 30 * correlated(CLEAN.shape, 30, 3)
+    assert 4 < measure(daemon, tiff(add_noise(tones + sand * (tones / 128) ** 2, 5, 0)))["sigma"] < 6
