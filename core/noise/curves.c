@@ -7,7 +7,8 @@
 
 /* Mean squared errors within which the points count as level. */
 #define WHITE_MISFIT 2.2F
-#define OTHER_MISFIT 1.5F
+#define GREY_MISFIT 1.5F
+#define DEVELOPED_MISFIT 0.7F
 #define MISFIT_SLACK 0.03F
 
 /* The spline's penalties on slope and bend, and what keeps its system regular. */
@@ -170,7 +171,9 @@ static void fit_deviations(mrf_noise_fit *fit, mrf_bin bins[3][MRF_BINS]) {
         seen[c] = mrf_points_of(fit, bins[c]);
     float misfit = 0;
     const float level = fit_constant(seen, channels, &misfit);
-    fit->result.is_uniform = misfit < (fit->result.is_white ? WHITE_MISFIT : OTHER_MISFIT);
+    fit->result.is_uniform = misfit < (is_developed           ? DEVELOPED_MISFIT
+                                       : fit->result.is_white ? WHITE_MISFIT
+                                                              : GREY_MISFIT);
     for (int c = 0; c < channels; c++) {
         mrf_log_curve curve = seen[c];
         for (int bin = 0; bin < MRF_BINS; bin++)

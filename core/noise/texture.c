@@ -8,7 +8,7 @@
 #define NOISE_RISE 0.1F      /* in the logarithm: real noise varies a little over a picture */
 #define LUMA_MARGIN 1.25F    /* cameras smooth their noise most where the scene is flat */
 #define CHROMA_SCENE 0.02F   /* a scene's power on a colour axis, against that in brightness */
-#define ALWAYS_BELIEVED 3.3F /* a deviation that does little harm if it was texture */
+#define ALWAYS_BELIEVED 3.8F /* a deviation that does little harm if it was texture */
 #define DETECTOR_STEP 1.8F
 #define GREY_COLOUR 0.15F /* stands in for the colour of noise in a grey picture */
 
@@ -34,10 +34,11 @@ static void discount_unevenness(mrf_noise_fit *fit) {
 /* Noise is the same everywhere, so a band that holds more in less flat blocks is not all noise. */
 static void discount_rise(mrf_noise_fit *fit) {
     const float fine_rise = logf(fit->rise[0][3] * fit->rise[0][4] * fit->rise[0][5]) / 3;
+    const float share = fit->set.channels == 1 ? 0.7F : 0.5F; /* in colour, limit_level has more to go by */
     for (int axis = 0; axis < fit->set.channels; axis++)
         for (int band = 0; band < MRF_NOISE_BANDS; band++) {
             const float excess =
-                mrf_clamp(0.7F * (logf(fit->rise[axis][band]) + fine_rise) - NOISE_RISE, 0, 2);
+                mrf_clamp(share * (logf(fit->rise[axis][band]) + fine_rise) - NOISE_RISE, 0, 2);
             fit->result.noise.spectrum[axis][band] *= (axis ? 1 : LUMA_MARGIN) * expf(-excess * (1 + excess));
         }
 }
@@ -61,7 +62,7 @@ static void level_off(mrf_noise_fit *fit) {
     const float scene = fminf(excess, luma[1] * fmaxf(logf(fit->rise[0][1] * fit->rise[0][2]) / 2, 0));
     subtract_scene(luma, scene);
     luma[2] = fminf(luma[2], luma[3] * steepest_step(luma + 3, 1.3F, 8));
-    luma[1] = mrf_clamp(luma[1], 0.9F * luma[2], luma[2] * steepest_step(luma + 2, 0.6F, 3));
+    luma[1] = mrf_clamp(luma[1], 0.9F * luma[2], luma[2] * steepest_step(luma + 2, 0.4F, 3));
     luma[0] = mrf_clamp(luma[0], 0.9F * luma[1], luma[1] * steepest_step(luma + 1, 0.6F, 2));
     for (int axis = 1; axis < noise->channels; axis++) {
         float *chroma = noise->spectrum[axis];
