@@ -1,5 +1,6 @@
 """Builds the committed tree in the ways that users get it: installed, as a container, and for Arm."""
 
+import functools
 import json
 import os
 import platform
@@ -130,6 +131,32 @@ def buildah(tmp_path):
     run(*command, "rmi", "--all")
 
 
+def curl(port, key, path, body=None):
+    options = ["-sSf", "--retry-connrefused", "--retry", "6", "-H", f"Authorization: Bearer {key}"]
+    upload = ["--data-binary", "@-"] if body else []
+    return subprocess.check_output(["curl", *options, *upload, f"127.0.0.1:{port}{path}"], input=body)
+
+
+def check_serves_from_a_read_only_root(root, config):
+    """buildah has no such option, so the mounts are made here, in a namespace that ends with the daemon."""
+    port, key = free_port(), "a-key-for-the-read-only-root"
+    script = """
+        mount --bind -o ro "$0" "$0" && ! touch "$0/probe" 2>/dev/null &&
+        mount -t proc proc "$0/proc" && mount -t tmpfs -o uid=10001 data "$0/data" && exec "$@"
+    """
+    settings = [*config["Env"], "MRFD_HOST=127.0.0.1", f"MRFD_PORT={port}", f"MRFD_API_KEY={key}"]
+    launch = ["chroot", f"--userspec={config['User']}", root, "env", *settings, *config["Entrypoint"], "serve"]
+    with subprocess.Popen(["unshare", "--mount", "sh", "-c", script, root, *launch]) as daemon:
+        try:
+            send = functools.partial(curl, port, key)
+            job = send("/v1/denoise?async=true", noisy_file())
+            job = json.loads(send(f"/v1/jobs/{json.loads(job)['id']}?wait=60"))
+            assert is_denoised(send(f"/v1/jobs/{job['id']}/result"))
+        finally:
+            daemon.terminate()
+        assert daemon.wait() == 0
+
+
 @needs("buildah", "debootstrap")
 @pytest.mark.skipif(os.geteuid() != 0, reason="building without an engine needs root")
 def test_the_container_serves(buildah):
@@ -175,12 +202,10 @@ def test_the_container_serves(buildah):
     with subprocess.Popen([*inside, *launch]) as daemon:
         try:
             wait_until(lambda: subprocess.call([*inside, *config["Healthcheck"]["Test"][1:]]) == 0, 60)
-            request = ["curl", "-sSf", "--data-binary", "@-", "-H", f"Authorization: Bearer {key}"]
-            assert is_denoised(
-                subprocess.check_output([*request, f"127.0.0.1:{port}/v1/denoise"], input=noisy_file())
-            )
+            assert is_denoised(curl(port, key, "/v1/denoise", noisy_file()))
         finally:
             run(*inside, "sh", "-c", "kill $(cat /data/pid)")
         assert daemon.wait() == 0
+    check_serves_from_a_read_only_root(run(*buildah, "mount", container), config)
     owners = run(*inside, "find", *config["Volumes"], "-type", "f", "-printf", "%U ").split()
     assert len(owners) > 1 and set(owners) == {"10001"}
