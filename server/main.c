@@ -49,7 +49,8 @@ int main(int count, char **arguments) {
     const char *name = count > 1 ? arguments[1] : "";
     const command *chosen = find_command(name);
     if (chosen) {
-        restart_without_library_threads(arguments);
+        if (!chosen->starts_at_once)
+            restart_without_library_threads(arguments);
         machine_prepare_process();
         json_object_seed(0);
         return command_run(chosen, arguments + 2);

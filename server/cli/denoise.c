@@ -220,5 +220,6 @@ const command denoise_command = {
     .options = {{&restore_parameter_table, sizeof(restore_parameters)},
                 {&denoise_table, sizeof(denoise_options)}},
     .computes = true,
+    .starts_at_once = true,
     .run = run_denoise,
 };
