@@ -109,7 +109,7 @@ def test_photon_counts_keep_their_mean(daemon):
     counts = np.random.default_rng(0).poisson(light).astype(np.uint8) * 5
     result = denoised(daemon, tiff(counts), depth="float")
     dark = light < 2
-    assert result.mean() == pytest.approx(counts.mean(), rel=0.005)
+    assert result.mean() == pytest.approx(counts.mean(), rel=0.003)
     assert result[dark].mean() == pytest.approx(counts[dark].mean(), rel=0.03)
     assert rms(result - 5 * light) < 0.35 * rms(counts - 5 * light)
 
