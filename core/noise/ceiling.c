@@ -19,6 +19,7 @@ enum { FIRST_FINE_BAND = 3, FEWEST_PATCHES = 60 };
 #define STEEPEST 3       /* smoothed or compressed noise is itself uneven */
 #define FAR_FROM_BLACK 3 /* deviations; so is that of few photons */
 #define FAR_FROM_WHITE 2
+#define LEAST_TELLING_SHARE 0.75
 #define LEAST_FACTOR 0.6F
 
 /* The patch's fine energy, as a share of what the noise is said to have. NaN if it cannot tell. */
@@ -47,7 +48,9 @@ float mrf_fit_ceiling(mrf_noise_fit *fit) {
         fit->work[count] = fine_energy(fit, &fit->set.blocks[first]);
         count += !isnan(fit->work[count]);
     }
-    if (count < FEWEST_PATCHES)
+    /* The factor is for the whole curve, so the bright parts of a dark picture cannot decide it. */
+    if (count < FEWEST_PATCHES ||
+        (double)(count * MRF_PATCH_BLOCKS) < LEAST_TELLING_SHARE * (double)fit->set.count)
         return 1;
     const float quietest =
         (float)mrf_order_statistic(fit->work, count, (size_t)(QUIETEST_SHARE * (double)count));

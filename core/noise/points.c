@@ -16,7 +16,8 @@
 #define LEAST_ERROR 0.05F
 #define BLACK_ERROR 0.7F /* black may have no photon at all */
 #define TEXTURE_BIAS 0.2F
-#define TEXTURE_ERROR 0.5F
+#define COLOUR_TEXTURE_ERROR 0.5F
+#define GREY_TEXTURE_ERROR 1
 #define UNSHARED_TEXTURE 0.15F
 #define CLIPPING_ERROR 0.1F
 
@@ -177,6 +178,7 @@ mrf_log_curve mrf_points_of(const mrf_noise_fit *fit, const mrf_bin bins[MRF_BIN
     const bool is_independent = fit->result.is_white && fit->set.channels == 3;
     const float black = fit->set.channels == 1 || is_independent ? black_level(bins) : 0;
     const float usual = fit->has_spectrum ? -0.1F : usual_coarseness(bins);
+    const float texture_error = fit->set.channels == 1 ? GREY_TEXTURE_ERROR : COLOUR_TEXTURE_ERROR;
     mrf_log_curve seen;
     for (int bin = 0; bin < MRF_BINS; bin++) {
         const mrf_bin *at = &bins[bin];
@@ -188,7 +190,7 @@ mrf_log_curve mrf_points_of(const mrf_noise_fit *fit, const mrf_bin bins[MRF_BIN
             kept = mrf_variance_kept(&fit->result.noise, level, sqrtf(variance / kept));
         const float texture = fmaxf(log_coarseness(at) - usual, 0) * (is_independent ? UNSHARED_TEXTURE : 1);
         const float doubt = (level < 1 || (level < black + 1 && variance < 1) ? BLACK_ERROR : LEAST_ERROR) +
-                            TEXTURE_ERROR * texture + CLIPPING_ERROR * (1 - kept) / kept;
+                            texture_error * texture + CLIPPING_ERROR * (1 - kept) / kept;
         const float chance = (is_independent ? UNSHARED_SCATTER : BLOCK_SCATTER) / at->count;
         seen.levels[bin] = level;
         seen.places[bin] = logf(fmaxf(level - black, 0) + (fit->set.channels == 1 ? 0.7F : 2));
