@@ -17,7 +17,6 @@
 #define ANCHOR 1e-3
 #define LEAST_STEP 0.03F
 
-#define SILENT_SHARE 0.05F
 #define PHOTON_GROWTH 1.25F
 #define NEAREST_CLIPPED 0.2F
 #define DEEP_SHADOWS 16
@@ -164,14 +163,6 @@ static void limit_growth(float deviations[MRF_FIT_LEVELS]) {
     }
 }
 
-/* A ground that no photon reaches gives no point, yet shows that the noise is not the same everywhere. */
-static bool has_silent_ground(const mrf_noise_fit *fit, const mrf_bin bins[MRF_BINS], const mrf_log_curve *seen) {
-    float silent = 0;
-    for (int bin = 0; bin < MRF_BINS; bin++)
-        silent += isinf(seen->errors[bin]) ? bins[bin].population : 0;
-    return silent > SILENT_SHARE * (float)fit->set.count;
-}
-
 static void fit_deviations(mrf_noise_fit *fit, mrf_bin bins[3][MRF_BINS]) {
     const int channels = fit->set.channels;
     const bool is_developed = channels == 3 && !fit->result.is_white;
@@ -180,9 +171,9 @@ static void fit_deviations(mrf_noise_fit *fit, mrf_bin bins[3][MRF_BINS]) {
         seen[c] = mrf_points_of(fit, bins[c]);
     float misfit = 0;
     const float level = fit_constant(seen, channels, &misfit);
-    fit->result.is_uniform = !has_silent_ground(fit, bins[0], &seen[0]) &&misfit < (is_developed           ? DEVELOPED_MISFIT
-                                       : fit->result.is_white ? WHITE_MISFIT
-                                                              : GREY_MISFIT);
+    fit->result.is_uniform = !fit->counts_photons && misfit < (is_developed           ? DEVELOPED_MISFIT
+                                                               : fit->result.is_white ? WHITE_MISFIT
+                                                                                      : GREY_MISFIT);
     for (int c = 0; c < channels; c++) {
         mrf_log_curve curve = seen[c];
         for (int bin = 0; bin < MRF_BINS; bin++)
@@ -205,7 +196,8 @@ void mrf_fit_curves(mrf_noise_fit *fit, mrf_limits piles) {
     noise->clip_low = piles.low;
     noise->clip_high = piles.high;
     fit_deviations(fit, bins);
-    if (isfinite(piles.low) && (dies_toward_black(fit) || reaches_black(fit))) {
+    if (isfinite(piles.low) && (fit->counts_photons || dies_toward_black(fit) || reaches_black(fit))) {
+        fit->counts_photons = fit->set.channels == 1;
         noise->clip_low = -INFINITY;
         fit_deviations(fit, bins);
     }

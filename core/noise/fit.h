@@ -34,6 +34,7 @@ typedef struct {
     mrf_measurement result; /* but for the deviations, which are kept more finely: */
     float deviations[3][MRF_FIT_LEVELS];
     bool has_spectrum;
+    bool counts_photons; /* so the noise cannot be uniform, however doubtful its curve is */
     /* How much more a band holds in fairly flat blocks than in the flattest: 1 for noise alone. */
     float rise[3][MRF_NOISE_BANDS];
     /* The geometric mean of `quietest` in fairly flat blocks, for rows or columns, whichever is less. */

@@ -63,7 +63,8 @@ static bool try_quietest_tone(mrf_noise_fit *fit) {
     float quietest = INFINITY;
     for (size_t i = 0; i < fit->set.count; i++)
         quietest = fminf(quietest, fit->deviations[0][mrf_fit_level(fit->set.blocks[i].mean[0])]);
-    if (mrf_fit_middle_rise(fit) < TEXTURED_RISE || bands[3] > STEEPEST_TEXTURED * bands[MRF_FINEST_BAND] ||
+    if (fit->counts_photons || mrf_fit_middle_rise(fit) < TEXTURED_RISE ||
+        bands[3] > STEEPEST_TEXTURED * bands[MRF_FINEST_BAND] ||
         quietest < QUIETEST_SHARE * fit->result.sigma)
         return false;
     const float deviation = fminf(quietest, fit->result.sigma * sqrtf(bands[MRF_FINEST_BAND]));

@@ -80,6 +80,16 @@ def test_a_scanning_microscope_with_an_empty_background(daemon, black, smear):
     assert psnr(denoised(daemon, png(noisy)), clean) > psnr(noisy, clean) + 3
 
 
+@pytest.mark.parametrize("gain", [1, 3, 5])
+def test_photons_on_a_wholly_black_ground(daemon, gain):
+    cells = np.exp(0.8 * correlated(CLEAN.shape, 3, 10)) * np.clip(2 * correlated(CLEAN.shape, 20, 2), 0, 1)
+    light = np.minimum(35 * cells, 200)
+    noisy = gain * np.random.default_rng(1).poisson(light / gain)
+    found = measure(daemon, png(noisy))
+    assert found["deviation"][0][2] == pytest.approx(np.sqrt(gain * found["brightness"][2]), rel=0.2)
+    assert psnr(denoised(daemon, png(noisy)), light) > psnr(noisy, light) + 6
+
+
 @pytest.mark.parametrize("width", [0.5, 0.8])
 def test_the_spectrum_of_correlated_noise(daemon, width):
     noise = 8 * correlated(CLEAN.shape, width)
