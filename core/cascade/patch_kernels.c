@@ -76,13 +76,14 @@ MRF_INLINE void scatter_hidden(const float *cells, mrf_cell_run run, const int s
 MRF_INLINE void scatter_half(const float *cells, size_t width, mrf_cell_run run, const int stride, int parity,
                              mrf_tile tile, float *const *rows) {
     const size_t side = 2 * (size_t)stride, span = side > MRF_LANES ? side : MRF_LANES;
+    const size_t joined = span / side;
     const int step = (int)span / stride, end_of_whole = mrf_min(run.end, tile.right - 1);
     for (int cell = run.first + ((run.first ^ parity) & 1); cell < run.end;) {
         for (; cell >= tile.left && cell + step - 2 < end_of_whole; cell += step) {
             const float *from = cells + (cell - run.first) * width;
             const float *patches[4] = {0};
             MRF_UNROLL
-            for (size_t i = 0; i < span / side; i++)
+            for (size_t i = 0; i < joined; i++)
                 patches[i] = from + 2 * i * width;
             MRF_UNROLL
             for (size_t i = 0; i < span * stride; i += MRF_LANES) {

@@ -145,7 +145,8 @@ def check_serves_from_a_read_only_root(root, config):
         mount -t proc proc "$0/proc" && mount -t tmpfs -o uid=10001 data "$0/data" && exec "$@"
     """
     settings = [*config["Env"], "MRFD_HOST=127.0.0.1", f"MRFD_PORT={port}", f"MRFD_API_KEY={key}"]
-    launch = ["chroot", f"--userspec={config['User']}", root, "env", *settings, *config["Entrypoint"], "serve"]
+    launch = ["chroot", f"--userspec={config['User']}", root, "env", *settings]
+    launch += [*config["Entrypoint"], *config["Cmd"]]
     with subprocess.Popen(["unshare", "--mount", "sh", "-c", script, root, *launch]) as daemon:
         try:
             send = functools.partial(curl, port, key)
