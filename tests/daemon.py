@@ -24,7 +24,8 @@ SANITIZER_MARKS = ("Sanitizer", "runtime error:")
 
 def clean_environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """The environment without the user's own settings."""
-    return {**{k: v for k, v in os.environ.items() if not k.startswith("MRFD_")}, **(extra or {})}
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("MRFD_")}
+    return {"TSAN_OPTIONS": f"suppressions={ROOT}/tests/thread-sanitizer.supp", **inherited, **(extra or {})}
 
 
 def run_mrfd(
