@@ -45,7 +45,8 @@ static mrf_rows take_rows(mrf_arena *arena, int cells, int width, int streamed_r
     const size_t slack = (size_t)MRF_PRODUCT_SLACK * width;
     if (kept_rows)
         return mrf_rows_take(arena, (size_t)cells * width, kept_rows, slack);
-    return mrf_rows_take(arena, (size_t)mrf_round_up(cells, MRF_PRODUCT_SLACK) * width, streamed_rows, 0);
+    /* A chunk may start at any cell, so each row needs the whole slack. */
+    return mrf_rows_take(arena, (size_t)cells * width + slack, streamed_rows, 0);
 }
 
 mrf_stage_rows mrf_stage_rows_take(mrf_arena *arena, const mrf_stage *stage, int cells, int kept_rows) {

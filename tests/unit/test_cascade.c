@@ -131,6 +131,26 @@ TEST(cascade_gives_the_same_bytes_for_any_thread_count) {
     mrf_cascade_free(cascade);
 }
 
+/* Two threads cut these widths into four tiles, and one into three. */
+TEST(cascade_gives_the_same_bytes_wherever_tiles_are_cut) {
+    enum { HEIGHT = 16 };
+    mrf_cascade *cascade = shaken_cascade(small_shape(1, 16));
+    const mrf_noise noise = awkward_noise(1);
+    for (int width = 1028; width < 1028 + 3 * 64; width += 4) {
+        float *noisy = scene(width, HEIGHT, 1, 20);
+        mrf_context context = {.isa = mrf_isa_best(), .threads = 1};
+        float *three = solve(cascade, noisy, width, HEIGHT, &noise, &context);
+        context.threads = 2;
+        float *four = solve(cascade, noisy, width, HEIGHT, &noise, &context);
+        for (int i = 0; i < width * HEIGHT; i++)
+            CHECK(three[i] == four[i]);
+        free(four);
+        free(three);
+        free(noisy);
+    }
+    mrf_cascade_free(cascade);
+}
+
 TEST(cascade_leaves_a_noiseless_picture_alone) {
     mrf_cascade *cascade = shaken_cascade(small_shape(3, 16));
     const mrf_noise noise = mrf_noise_white(3, 0);
