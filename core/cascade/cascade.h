@@ -40,7 +40,7 @@ typedef enum {
     MRF_GATHER,     /* K × G, not negative */
     MRF_CONTEXT_IN, /* G × G */
     MRF_SPREAD,     /* 2G × K */
-    MRF_SYNTHESIS,  /* K × (patch + hidden); likewise, so the mean brightness is kept */
+    MRF_SYNTHESIS,  /* K × (patch + hidden); each channel's taps sum to zero */
     MRF_POOL,       /* 9 × G, not negative */
     MRF_CONTEXT,    /* 9 × G */
     MRF_GUIDANCE,   /* guides × G */

@@ -1,9 +1,9 @@
 /* Runs a cascade down a picture in bands. Each stage lags far enough behind the one before to find all
  * its inputs ready, so no stage computes a row twice, and only a few hundred rows of state are alive. The
  * stages write to two states in turn. Within a band, a stage's tiles run in parallel. */
-#include "core/base/memory.h"
 #include "core/cascade/cascade.h"
 
+#include "core/base/memory.h"
 #include "core/cascade/stage.h"
 
 enum {

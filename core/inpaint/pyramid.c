@@ -124,8 +124,7 @@ static bool make_coarse_problem(mrf_pyramid_level *level, mrf_error *error) {
         return mrf_out_of_memory(error);
     (void)lay_out_coarse(level, pixels, channels, fine->uncertainty, &missing);
     level->coarse_noise = *fine->noise;
-    for (int i = 0; i < channels * MRF_NOISE_KNOTS; i++)
-        level->coarse_noise.deviation[i / MRF_NOISE_KNOTS][i % MRF_NOISE_KNOTS] /= 2;
+    mrf_noise_scale(&level->coarse_noise, 0.5F);
     level->coarse_image = mrf_array_sink(level->mean, width, height, channels);
     level->coarse_uncertainty = mrf_array_sink(level->deviation, width, height, channels);
     level->coarse = (mrf_problem){{width, height, channels, read_halved, level},

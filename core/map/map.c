@@ -32,6 +32,7 @@ typedef struct {
     mrf_bank *bank;
     mrf_source source; /* with the gaps filled */
     mrf_axes axes;
+    mrf_tuning tunings[3]; /* for each axis */
     tiling tiles;
     size_t first_tile;
     atomic_bool was_cancelled;
@@ -197,7 +198,7 @@ static bool solve_tile(const map_job *job, size_t index, void *memory, mrf_error
                  &(mrf_arena){.base = memory});
     const bool has_work = load_tile(job, &work);
     for (int axis = 0; axis < (job->problem->image ? job->axes.count : 1); axis++) {
-        mrf_relaxation_tune(&work.solver, tuning_of_axis(job, axis), job->problem->missing != NULL);
+        mrf_relaxation_tune(&work.solver, job->tunings[axis], job->problem->missing != NULL);
         if (has_work && !solve_axis(job, &work, axis, error))
             return false;
         if (axis == 0 && job->problem->weights)
@@ -251,6 +252,8 @@ bool mrf_map_solve(const mrf_prior *prior, const mrf_problem *problem, const mrf
     mrf_axes_for_noise(problem->noise, observed->channels, &job.axes);
     job.tiles = plan_tiles(prior, options, observed->width, observed->height,
                            halo_for(prior, options, problem->missing != NULL, is_noiseless(&job)));
+    for (int axis = 0; job.bank && axis < job.axes.count; axis++)
+        job.tunings[axis] = tuning_of_axis(&job, axis);
     mrf_gap_filler *filler =
         job.bank && problem->missing ? mrf_gap_filler_new(observed, problem->missing, error) : NULL;
     if (filler)

@@ -4,6 +4,7 @@
 #include "core/train/plane_filters.h"
 
 #include <math.h>
+#include <string.h>
 
 #define MANY_PHOTONS 20 /* from here on a count is near enough to a skewed Gaussian */
 #define DARKEST_KNOT 2  /* grey levels of light, for which the first knot stands */
@@ -56,9 +57,11 @@ static mrf_noise describe(const detector *sensor, const mrf_plane_filters *filte
     const float slope = sensor->gain * (1 + sensor->excess) * (after * after) / (before * before);
     mrf_plane_scale(filters, plane, 1 / after);
     mrf_noise noise = mrf_noise_white(channels, 1);
+    if (sensor->across > 0)
+        mrf_plane_spectrum(filters, plane, noise.spectrum[0]);
+    for (int axis = 1; axis < channels; axis++)
+        memcpy(noise.spectrum[axis], noise.spectrum[0], sizeof noise.spectrum[0]);
     for (int c = 0; c < channels; c++) {
-        if (sensor->across > 0)
-            mrf_plane_spectrum(filters, plane, noise.spectrum[c]);
         for (int knot = 0; knot < MRF_NOISE_KNOTS; knot++) {
             const float light =
                 fmaxf(255.0F * (float)knot / (MRF_NOISE_KNOTS - 1) - sensor->offset, DARKEST_KNOT);
