@@ -16,6 +16,8 @@ typedef struct {
     bool is_premultiplied;
     mrf_sample_type type;
     void *samples; /* owned; interleaved, in native byte order, rows without padding */
+    bool has_nodata;
+    double nodata; /* the sample value that stands for no measurement */
 } mrf_image;
 
 size_t mrf_sample_bytes(mrf_sample_type type);
