@@ -4,10 +4,13 @@ CFLAGS ?= -O2
 PREFIX ?= /usr/local
 
 LIBRARIES := libmicrohttpd jansson libpng libjpeg libtiff-4 libwebp libwebpmux libwebpdemux gnutls \
-	sqlite3 libpq libarchive libisal zlib lcms2
+	sqlite3 libpq libarchive libisal zlib lcms2 libxml-2.0
+# Debian keeps the C interface inside libblas. Fedora and Arch have a library of its own for it.
+LIBRARIES += $(shell pkg-config --exists cblas 2>/dev/null && echo cblas)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 $(WERROR)
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem /usr/include/suitesparse $(LIBRARY_FLAGS)
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem /usr/include/suitesparse -isystem /usr/include/cblas \
+	$(LIBRARY_FLAGS)
 CHECKS := $(if $(SANITIZE),-g1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -pthread -fno-math-errno $(CFLAGS) $(CHECKS) -MMD -MP
 LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lcholmod -llapack -lblas -lm -pthread
