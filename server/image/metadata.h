@@ -39,6 +39,7 @@ struct picture_metadata {
     tag_set tags;     /* those of the EXIF block, or of a TIFF's first page */
     byte_buffer xmp;
     byte_buffer comments; /* PNG texts or JPEG comments as lines, for the other formats */
+    const char *left_out; /* static: a part of the file that no result keeps, such as "layers"; or NULL */
 
     /* What only the format that it came from can hold. */
     byte_buffer png_colour_chunks;

@@ -8,6 +8,18 @@
 
 #include <tiff.h>
 
+/* Those that libtiff's header does not name. */
+#define TAG_METAMORPH_FIRST 33628
+#define TAG_METAMORPH_PLANES 33629
+#define TAG_METAMORPH_LAST 33631
+#define TAG_GEOTIFF_TIE_POINTS 33922
+#define TAG_ZEISS_LSM 34412
+#define TAG_GEOTIFF_KEYS 34735
+#define TAG_GEOTIFF_NUMBERS 34736
+#define TAG_PHOTOSHOP_LAYERS 37724
+#define TAG_IMAGEJ_SIZES 50838
+#define TAG_IMAGEJ_METADATA 50839
+
 typedef enum { TAGS_MAIN, TAGS_EXIF, TAGS_GPS, TAGS_INTEROPERABILITY } tag_group;
 
 typedef struct {

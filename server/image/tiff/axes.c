@@ -1,6 +1,7 @@
 #include "server/image/tiff/axes.h"
 
 #include "core/base/numbers.h"
+#include "server/image/tiff/imagej.h"
 #include "server/support/json.h"
 
 #include <jansson.h>
@@ -90,20 +91,6 @@ bool axes_read(const tag_set *tags, stack_axes *axes, mrf_error *error) {
     return true;
 }
 
-/* Integer samples of another depth are rescaled, which leaves the display range behind. */
-static bool carry_imagej(const char *text, const axes_change *change, byte_buffer *result, mrf_error *error) {
-    const bool is_rescaled = change->has_new_type && change->type != MRF_F32;
-    while (*text) {
-        size_t length = strcspn(text, "\n");
-        length += text[length] == '\n';
-        const bool is_range = starts_with(text, "min=") || starts_with(text, "max=");
-        if (!(is_rescaled && is_range) && !buffer_append(result, text, length, error))
-            return false;
-        text += length;
-    }
-    return true;
-}
-
 /* Whether the markup at `text` opens or closes this element, in any namespace. */
 static bool is_element(const char *text, const char *name) {
     const char *start = text + 1 + (text[1] == '/');
@@ -152,7 +139,7 @@ static bool carry_ome(const char *text, const axes_change *change, byte_buffer *
             is_annotation = !is_element(text, "OME");
         if (change->strips && (is_annotation || !states_axes(text)))
             continue;
-        if (!(change->has_new_type && is_element(text, "Pixels")
+        if (!(change->type != change->old_type && is_element(text, "Pixels")
                   ? retype_pixels(text, length, change->type, result, error)
                   : buffer_append(result, text, length, error)))
             return false;
@@ -175,7 +162,7 @@ static bool strip_tifffile(const char *text, byte_buffer *result, mrf_error *err
 static bool rewrite(const char *text, const axes_change *change, byte_buffer *result, mrf_error *error) {
     const axes_kind kind = kind_of(text);
     if (kind == AXES_IMAGEJ)
-        return carry_imagej(text, change, result, error);
+        return imagej_retype_description(text, change->old_type, change->type, result, error);
     if (kind != AXES_NONE && change->has_new_channels)
         return true;
     if (kind == AXES_OME)
@@ -190,6 +177,7 @@ bool axes_carry(const tag_set *from, const axes_change *change, tag_set *to, mrf
     if (!text)
         return mrf_out_of_memory(error);
     byte_buffer result = {0};
+    imagej_retype_ranges(to, change->old_type, change->type);
     tags_remove(to, TIFFTAG_IMAGEDESCRIPTION);
     const bool ok = rewrite(text, change, &result, error) &&
                     (result.size == 0 ||

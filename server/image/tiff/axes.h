@@ -16,8 +16,8 @@ typedef struct {
 bool axes_read(const tag_set *tags, stack_axes *axes, mrf_error *error);
 
 typedef struct {
-    bool has_new_type, has_new_channels;
-    mrf_sample_type type;
+    mrf_sample_type old_type, type;
+    bool has_new_channels;
     bool strips; /* nothing but the axes is wanted */
 } axes_change;
 

@@ -7,13 +7,6 @@
 
 #include <stdlib.h>
 
-#define TAG_METAMORPH_FIRST 33628
-#define TAG_METAMORPH_LAST 33631
-#define TAG_ZEISS_LSM 34412
-#define TAG_PHOTOSHOP_LAYERS 37724
-#define TAG_IMAGEJ_SIZES 50838
-#define TAG_IMAGEJ_METADATA 50839
-
 typedef struct {
     uint16_t first, last;
 } tag_range;
@@ -79,8 +72,8 @@ static bool keeps_form(const page_plan *plan) {
 
 static bool carry_own_tags(encoding *job, const page_plan *plan, tag_set *tags) {
     const tiff_page_metadata *origin = plan->origin;
-    const axes_change change = {origin->type != plan->page->type, origin->channels != plan->page->channels,
-                                plan->page->type, job->writing.strip_metadata};
+    const axes_change change = {origin->type, plan->page->type, origin->channels != plan->page->channels,
+                                job->writing.strip_metadata};
     if (!tags_copy(&origin->tags, change.strips ? survives_stripping : NULL, tags, job->error))
         return false;
     const tag *profile = tags_find(tags, TIFFTAG_ICCPROFILE);

@@ -4,8 +4,6 @@
 
 #include "server/image/codec.h"
 
-#define TAG_METAMORPH_PLANES 33629
-
 /* False for a tag that locates or codes the samples, or holds offsets or a copy of the noisy picture. */
 bool tag_outlives_samples(const tag *entry);
 
