@@ -43,7 +43,7 @@ bool picture_fail_unsupported(const char *what, mrf_error *error);
 bool picture_fail_animated(picture_format format, mrf_error *error);
 
 /* One writing of a file, whose pages the format holds. */
-typedef struct {
+typedef struct encoding {
     const picture *picture;
     const picture_metadata *metadata; /* never NULL */
     picture_writing writing;          /* with the quality set */
@@ -62,6 +62,22 @@ static inline bool pause_between_steps(const mrf_context *context, double done, 
     mrf_progress(context, done);
     return mrf_keep_going(context, error);
 }
+
+/* A format that is read. */
+typedef struct {
+    const char *title;
+    bool (*read)(decoding *job);
+    picture_format result;  /* that it is written in by default */
+    const char *extensions; /* those that no written format has, with spaces between them */
+} picture_reader;
+
+const picture_reader *reader_of(picture_format format);
+
+/* Tells the format by content. Fails as picture_recognise does. */
+bool format_of_file(const uint8_t *file, size_t size, picture_format *format, mrf_error *error);
+
+/* Whether a file's name ends in one of these, in any case. */
+bool path_has_extension(const char *path, const char *extensions);
 
 bool read_png(decoding *job);
 bool read_jpeg(decoding *job);

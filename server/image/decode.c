@@ -1,5 +1,6 @@
 #include "server/image/codec.h"
 #include "server/image/colour.h"
+#include "server/image/previews.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -7,11 +8,6 @@
 
 #define MAX_SIDE 1000000
 #define MAX_ROW_BYTES ((size_t)64 << 20)
-
-static bool (*const readers[PICTURE_FORMAT_COUNT])(decoding *job) = {[PICTURE_PNG] = read_png,
-                                                                     [PICTURE_JPEG] = read_jpeg,
-                                                                     [PICTURE_TIFF] = read_tiff,
-                                                                     [PICTURE_WEBP] = read_webp};
 
 bool decoding_allows_pages(const decoding *job, int count) {
     const int limit = job->reading.limits.max_pages;
@@ -69,13 +65,14 @@ static picture_reading with_default_limits(picture_reading reading) {
 static bool read_file(decoding *job) {
     picture *decoded = job->picture;
     *decoded = (picture){0};
-    if (!picture_recognise(job->bytes, job->size, &decoded->format, job->error))
+    if (!format_of_file(job->bytes, job->size, &decoded->format, job->error))
         return false;
     decoded->metadata = calloc(1, sizeof *decoded->metadata);
     if (!decoded->metadata)
         return mrf_out_of_memory(job->error);
     errno = 0;
-    if (readers[decoded->format](job) && colour_suit_destination(job)) {
+    if (reader_of(decoded->format)->read(job) && colour_suit_destination(job) &&
+        (!job->reading.drops_previews || job->is_probe || previews_drop(decoded->metadata, job->error))) {
         metadata_interpret_tags(decoded);
         return true;
     }
@@ -98,8 +95,13 @@ bool picture_probe(const void *file, size_t size, const picture_reading *reading
                     .error = error};
     if (!read_file(&job))
         return false;
-    *header = (picture_header){shapes.format,     shapes.is_lossless, shapes.pages[0],
-                               shapes.page_count, shapes.orientation, .working_bytes = job.working_bytes};
+    *header = (picture_header){shapes.format,
+                               shapes.is_lossless,
+                               shapes.pages[0],
+                               shapes.page_count,
+                               shapes.orientation,
+                               .working_bytes = job.working_bytes,
+                               .left_out = shapes.metadata->left_out};
     for (int index = 0; index < shapes.page_count; index++) {
         const mrf_image *page = &shapes.pages[index];
         header->pixels += (int64_t)page->width * page->height;

@@ -6,19 +6,14 @@
 #define LOSSLESS_WEBP_BYTES_A_PIXEL 32
 #define LOSSY_WEBP_BYTES_A_PIXEL 12
 
-static bool (*const writers[PICTURE_FORMAT_COUNT])(encoding *job) = {[PICTURE_PNG] = write_png,
-                                                                     [PICTURE_JPEG] = write_jpeg,
-                                                                     [PICTURE_TIFF] = write_tiff,
-                                                                     [PICTURE_WEBP] = write_webp};
-
 static bool write_with_straight_alpha(encoding *job) {
     mrf_image page = {0};
     picture straight = *job->picture;
     straight.pages = &page;
     encoding inner = *job;
     inner.picture = &straight;
-    const bool ok =
-        colour_unpremultiply(job->picture->pages, &page, job->error) && writers[job->writing.format](&inner);
+    const bool ok = colour_unpremultiply(job->picture->pages, &page, job->error) &&
+                    picture_format_traits_of(job->writing.format)->write(&inner);
     job->file = inner.file;
     mrf_image_free(&page);
     return ok;
@@ -35,9 +30,10 @@ bool picture_encode(const picture *source, const picture_writing *writing, const
                     .error = error};
     if (job.writing.jpeg_quality <= 0)
         job.writing.jpeg_quality = PICTURE_DEFAULT_JPEG_QUALITY;
-    const bool needs_straight_alpha = source->pages->has_alpha && source->pages->is_premultiplied &&
-                                      !picture_format_traits_of(writing->format)->holds_stacks;
-    if (!(needs_straight_alpha ? write_with_straight_alpha(&job) : writers[writing->format](&job))) {
+    const picture_format_traits *writer = picture_format_traits_of(writing->format);
+    const bool needs_straight_alpha =
+        source->pages->has_alpha && source->pages->is_premultiplied && !writer->holds_stacks;
+    if (!(needs_straight_alpha ? write_with_straight_alpha(&job) : writer->write(&job))) {
         buffer_free(&job.file);
         return false;
     }

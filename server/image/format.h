@@ -1,18 +1,23 @@
-/* The file formats, and what each can hold. */
+/* The file formats, and what each of those that are written can hold. */
 #ifndef SERVER_IMAGE_FORMAT_H
 #define SERVER_IMAGE_FORMAT_H
 
 #include "core/base/image.h"
 
+/* The formats that are written come first. */
 typedef enum { PICTURE_PNG, PICTURE_JPEG, PICTURE_TIFF, PICTURE_WEBP } picture_format;
-#define PICTURE_FORMAT_COUNT 4
+#define PICTURE_FORMAT_COUNT 4 /* that are written */
+
+/* The formats that are written, as the `format` parameter spells them; NULL-terminated. */
+extern const char *const picture_format_names[];
+
+struct encoding;
 
 typedef struct {
-    const char *name; /* as the `format` parameter spells it */
-    const char *title;
     const char *mime_type;
-    const char *extension; /* without the dot */
-    const char *other_extension;
+    const char *extension;        /* without the dot */
+    const char *other_extensions; /* with spaces between them */
+    bool (*write)(struct encoding *job);
     int max_side;
     mrf_sample_type deepest_type;
     bool holds_alpha;
@@ -20,6 +25,7 @@ typedef struct {
     bool holds_cmyk;
 } picture_format_traits;
 
+/* Of a format that is written, like all that follows. */
 const picture_format_traits *picture_format_traits_of(picture_format format);
 
 /* The format that a file name's extension stands for, in any case. False if there is none. */

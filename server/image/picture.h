@@ -45,6 +45,8 @@ typedef struct {
     /* The format that the picture will be written in. CMYK and white-is-zero samples stay as they are if
      * it can hold them. Otherwise, and so always in a zeroed struct, the picture is PICTURE_SCREEN. */
     picture_format destination;
+    /* Leaves out thumbnails, previews and whatever else may hold a second copy of the pixels. */
+    bool drops_previews;
 } picture_reading;
 
 /* What decoding would give. */
@@ -57,6 +59,7 @@ typedef struct {
     int64_t pixels;       /* of all pages */
     size_t sample_bytes;  /* of all pages */
     size_t working_bytes; /* what decoding needs for a while, beside the file and the samples */
+    const char *left_out; /* static: a part of the file that no result keeps, such as "layers"; or NULL */
 } picture_header;
 
 #define PICTURE_DEFAULT_JPEG_QUALITY 95
@@ -73,8 +76,15 @@ typedef struct {
     size_t size;
 } picture_bytes;
 
-/* Tells the format from the first bytes. Fails with MRF_UNSUPPORTED, naming a format that it knows of. */
-bool picture_recognise(const void *file, size_t size, picture_format *format, mrf_error *error);
+/* Tells a picture by its first bytes. Given the whole file, `result` is the format that it is written in by
+ * default. Fails with MRF_UNSUPPORTED, naming a format that it knows of. */
+bool picture_recognise(const void *file, size_t size, picture_format *result, mrf_error *error);
+
+/* Whether the first bytes are those of an image in any format, also one that is not read. */
+bool picture_is_image_file(const void *start, size_t size);
+
+/* The usual `result` for a file of this name. False unless it is named like a picture that is read. */
+bool picture_result_of_path(const char *path, picture_format *result);
 
 /* Reads the headers alone, in microseconds a page, and applies the limits on pixels and pages.
  * Fails with MRF_UNSUPPORTED, MRF_TOO_LARGE or, for a damaged file, MRF_UNPROCESSABLE. */
