@@ -52,6 +52,11 @@ def tiff_of_pages(*pages: tuple[Array, dict[str, Any]]) -> bytes:
     return file.getvalue()
 
 
+def pyramid(samples: Array) -> bytes:
+    """A page with a level of half its size in a sub-directory."""
+    return tiff_of_pages((samples, {"subifds": 1}), (samples[::2, ::2], {"subfiletype": 1}))
+
+
 def with_tiff_tags(file: bytes, **values: Any) -> bytes:
     """Overwrites tags of the first page."""
     stream = io.BytesIO(file)

@@ -49,8 +49,7 @@ static bool save_profile(cmsHPROFILE made, byte_buffer *profile, mrf_error *erro
     return true;
 }
 
-/* Takes the curve. A curve or primaries that make no sense give no profile: viewers ignore them too. */
-static bool make_profile(cmsToneCurve *curve, const double xy[8], int colours, byte_buffer *profile,
+bool colour_make_profile(cmsToneCurve *curve, const double xy[8], int colours, byte_buffer *profile,
                          mrf_error *error) {
     if (!curve)
         return memory_sufficed(error);
@@ -74,11 +73,12 @@ bool colour_profile(const picture_metadata *metadata, int colours, byte_buffer *
     if (colour_profile_fits(own->bytes, own->size, colours))
         return buffer_append(profile, own->bytes, own->size, error);
     if (colours == 3 && colour_profile_fits(own->bytes, own->size, 1))
-        return make_profile(curve_of_grey_profile(own), srgb_chromaticities, colours, profile, error);
+        return colour_make_profile(curve_of_grey_profile(own), srgb_chromaticities, colours, profile, error);
     if (!differs_from_srgb(calibration))
         return true;
     const double gamma = calibration->gamma > 0 ? calibration->gamma : ORDINARY_GAMMA;
-    return make_profile(cmsBuildGamma(NULL, 1 / gamma),
-                        has_own_primaries(calibration) ? calibration->chromaticities : srgb_chromaticities,
-                        colours, profile, error);
+    return colour_make_profile(cmsBuildGamma(NULL, 1 / gamma),
+                               has_own_primaries(calibration) ? calibration->chromaticities
+                                                              : srgb_chromaticities,
+                               colours, profile, error);
 }

@@ -1,5 +1,6 @@
 #include "server/image/metadata.h"
 
+#include <libxml/xmlstring.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,13 +32,39 @@ bool metadata_take_exif(picture *decoded, const uint8_t *bytes, size_t size, mrf
            tags_read(&file, file.first_directory, &metadata->tags, error);
 }
 
+/* Takes the text up to its first zero. */
+static bool append_as_utf8(byte_buffer *lines, const uint8_t *text, size_t size, mrf_error *error) {
+    size = size ? strnlen((const char *)text, size) : 0;
+    if (!buffer_reserve(lines, 2 * size + 1, error) || !buffer_append(lines, text, size, error))
+        return false;
+    lines->bytes[lines->size] = 0;
+    if (xmlCheckUTF8(lines->bytes + lines->size - size))
+        return true;
+    lines->size -= size;
+    for (size_t at = 0; at < size; at++) {
+        if (text[at] > INT8_MAX)
+            lines->bytes[lines->size++] = 0xc0 | text[at] >> 6;
+        lines->bytes[lines->size++] = text[at] > INT8_MAX ? text[at] & 0xbf : text[at];
+    }
+    return true;
+}
+
 bool metadata_add_comment(picture_metadata *metadata, const char *title, const uint8_t *text, size_t size,
                           mrf_error *error) {
     byte_buffer *lines = &metadata->comments;
     return (lines->size == 0 || buffer_append(lines, "\n", 1, error)) &&
-           (!title ||
-            (buffer_append(lines, title, strlen(title), error) && buffer_append(lines, ": ", 2, error))) &&
-           buffer_append(lines, text, size ? strnlen((const char *)text, size) : 0, error);
+           (!title || (append_as_utf8(lines, (const uint8_t *)title, strlen(title), error) &&
+                       buffer_append(lines, ": ", 2, error))) &&
+           append_as_utf8(lines, text, size, error);
+}
+
+void metadata_mark_xmp_upright(byte_buffer *xmp) {
+    static const char name[] = "tiff:Orientation";
+    const uint8_t *found = xmp->size ? memmem(xmp->bytes, xmp->size, name, sizeof name - 1) : NULL;
+    const size_t start = found ? (size_t)(found - xmp->bytes) + sizeof name - 1 : xmp->size;
+    for (size_t at = start; at < xmp->size && at < start + 3; at++)
+        if (xmp->bytes[at] >= '2' && xmp->bytes[at] <= '8')
+            xmp->bytes[at] = '1';
 }
 
 void metadata_free(picture_metadata *metadata) {
@@ -54,5 +81,8 @@ void metadata_free(picture_metadata *metadata) {
     for (int index = 0; index < metadata->tiff_page_count; index++)
         tags_free(&metadata->tiff_pages[index].tags);
     free(metadata->tiff_pages);
+    tags_free(&metadata->dng_tags);
+    buffer_free(&metadata->fits_file);
+    buffer_free(&metadata->fits_channels);
     free(metadata);
 }

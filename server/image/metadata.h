@@ -2,7 +2,9 @@
 #ifndef SERVER_IMAGE_METADATA_H
 #define SERVER_IMAGE_METADATA_H
 
+#include "server/image/heif/coding.h"
 #include "server/image/picture.h"
+#include "server/image/raw/camera.h"
 #include "server/image/tags.h"
 
 /* How much metadata may grow beyond the file's size, by unpacking or by being shared among pages. */
@@ -49,6 +51,11 @@ struct picture_metadata {
     tiff_page_metadata *tiff_pages;
     int tiff_page_count;
     bool is_bigtiff;
+    heif_coding heif;
+    raw_camera camera;
+    tag_set dng_tags;          /* a DNG's own account of its colour, crop and lens */
+    byte_buffer fits_file;     /* the upload, for its headers and tables */
+    byte_buffer fits_channels; /* an int for each page */
 };
 
 /* Takes an EXIF block, with or without JPEG's prefix, unless the picture has one. */
@@ -59,9 +66,12 @@ picture_resolution metadata_tagged_resolution(const tag_set *tags);
 /* Takes the orientation and, unless it is known, the resolution from the metadata's tags. */
 void metadata_interpret_tags(picture *decoded);
 
-/* Adds a line to the comments. `title` may be NULL. */
+/* Adds a line to the comments, in UTF-8. Text that is not UTF-8 counts as Latin-1. `title` may be NULL. */
 bool metadata_add_comment(picture_metadata *metadata, const char *title, const uint8_t *text, size_t size,
                           mrf_error *error);
+
+/* XMP repeats the orientation, as an attribute or an element. */
+void metadata_mark_xmp_upright(byte_buffer *xmp);
 
 void metadata_free(picture_metadata *metadata);
 

@@ -238,19 +238,16 @@ def test_other_formats_are_named(daemon):
     grey = random_samples((8, 8))
     preview = tiff(grey, subfiletype=1, extratags=[(65000, "I", 1, 8)])  # tifffile will not write SubIFDs so.
     uploads = {
-        "HEIC": b"\0\0\0\x18ftypheic\0\0\0\0mif1heic",
-        "AVIF": b"\0\0\0\x1cftypavif\0\0\0\0avifmif1",
         "JPEG XL": b"\xff\x0a" + bytes(20),
         "BMP": saved(scene(), "bmp"),
         "PDF": saved(scene(), "pdf"),
         "JPEG 2000": saved(scene(), "jpeg2000"),
-        "raw file (DNG)": tiff(grey, extratags=[(50706, "B", 4, b"\1\4\0\0")]),
         "raw file (such as NEF": preview.replace(struct.pack("<HH", 65000, 4), struct.pack("<HH", 330, 4)),
         "raw file (CR2)": b"II*\0\x10\0\0\0CR\2\0\0\0\0\0"
         + struct.pack("<H HHI4s HHII I", 2, files.MAKE, 2, 4, b"Can", 273, 4, 1, 500, 0),
         "complex": tiff(grey.astype("c8")),
         "more than 8 bits": saved(scene(), "jpeg").replace(b"\xff\xc0\0\x11\x08", b"\xff\xc1\0\x11\x0c"),
-        "not a PNG, JPEG, TIFF or WebP": b"plain words",
+        "is not a PNG, JPEG, TIFF": b"plain words",
     }
     for name, upload in uploads.items():
         assert name in refusal(daemon, upload, 415)

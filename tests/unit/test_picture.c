@@ -257,7 +257,7 @@ TEST(picture_jpeg_strips_equal_a_serial_encoding) {
 TEST(picture_cut_anywhere_is_refused_or_whole) {
     mrf_random random = {6};
     mrf_image page = noisy_page(13, 11, 3, MRF_U8, 6, &random);
-    for (picture_format format = 0; format < PICTURE_FORMAT_COUNT; format++) {
+    for (picture_format format = 0; format <= PICTURE_WEBP; format++) {
         const picture_bytes file = encoded(&page, format, &serial);
         picture whole;
         mrf_error error;
@@ -289,7 +289,7 @@ TEST(picture_work_can_be_cancelled) {
     mrf_random random = {7};
     mrf_image page = noisy_page(400, 400, 3, MRF_U8, 4, &random);
     const mrf_context cancelled = {.is_cancelled = always};
-    for (picture_format format = 0; format < PICTURE_FORMAT_COUNT; format++) {
+    for (picture_format format = 0; format <= PICTURE_WEBP; format++) {
         picture_bytes file;
         picture decoded;
         mrf_error error;

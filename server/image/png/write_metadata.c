@@ -61,15 +61,23 @@ static bool write_exif(encoding *job) {
     return ok;
 }
 
+/* More programs read tEXt, but it is Latin-1, so it suits only the ASCII part of UTF-8. */
+static bool write_comments(encoding *job, const byte_buffer *comments) {
+    static const char international_fields[] = "Comment\0\0\0\0";
+    for (size_t at = 0; at < comments->size; at++)
+        if (comments->bytes[at] > INT8_MAX)
+            return append_keyed(job, "iTXt", international_fields, sizeof international_fields, comments);
+    return append_keyed(job, "tEXt", "Comment", sizeof "Comment", comments);
+}
+
 static bool write_texts(encoding *job) {
     static const char xmp_fields[] = CHUNK_XMP_KEYWORD "\0\0\0\0";
-    static const char comment_fields[] = "Comment";
     const picture_metadata *metadata = job->metadata;
     if (!append_keyed(job, "iTXt", xmp_fields, sizeof xmp_fields, &metadata->xmp))
         return false;
     if (encoding_keeps_segments(job))
         return buffer_append(&job->file, metadata->segments.bytes, metadata->segments.size, job->error);
-    return append_keyed(job, "tEXt", comment_fields, sizeof comment_fields, &metadata->comments);
+    return write_comments(job, &metadata->comments);
 }
 
 bool chunks_write_metadata(encoding *job) {

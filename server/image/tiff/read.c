@@ -24,7 +24,8 @@ typedef struct {
 } tiff_reader;
 
 static bool is_preview(const tag_set *tags) {
-    return fmod(tags_number(tags, TIFFTAG_SUBFILETYPE, 0), 2) == FILETYPE_REDUCEDIMAGE;
+    return fmod(tags_number(tags, TIFFTAG_SUBFILETYPE, 0), 2) == FILETYPE_REDUCEDIMAGE ||
+           tags_number(tags, TIFFTAG_OSUBFILETYPE, 0) == OFILETYPE_REDUCEDIMAGE;
 }
 
 /* Most raw files are TIFFs whose first page is a preview, with the sensor's data elsewhere. */
@@ -98,11 +99,26 @@ static bool check_padding(tiff_reader *reader, const tiff_layout *layout) {
         "the TIFF's tiles are far larger than its pages; save it with smaller tiles, or in strips");
 }
 
+static const char *part_left_out(const tag_set *tags) {
+    if (tags_find(tags, TAG_PHOTOSHOP_LAYERS))
+        return "Photoshop layers";
+    if (tags_find(tags, TIFFTAG_SUBIFD))
+        return "pyramid levels or other sub-images";
+    if (tags_find(tags, TAG_ZEISS_LSM))
+        return "Zeiss LSM metadata";
+    return tags_find(tags, TAG_METAMORPH_FIRST) ? "MetaMorph metadata" : NULL;
+}
+
 static bool add_page(tiff_reader *reader, const tiff_handle *handle, const tag_set *tags) {
     decoding *job = reader->job;
     const bool stays_tiff = job->reading.destination == PICTURE_TIFF;
-    if (is_preview(tags) && job->picture->page_count > 0 && !stays_tiff)
+    picture_metadata *metadata = job->picture->metadata;
+    if (part_left_out(tags))
+        metadata->left_out = part_left_out(tags);
+    if (is_preview(tags) && job->picture->page_count > 0 && (!stays_tiff || job->reading.drops_previews)) {
+        metadata->left_out = "pyramid levels or previews";
         return true;
+    }
     /* ImageJ's palette is false colour laid over measurements. */
     const bool keeps_indices = stays_tiff && reader->axes.kind == AXES_IMAGEJ;
     tiff_layout layout;

@@ -1,7 +1,6 @@
 #include "server/image/colour.h"
 #include "server/image/exif.h"
 
-#include <string.h>
 #include <webp/encode.h>
 #include <webp/mux.h>
 
@@ -78,16 +77,6 @@ static bool write_samples(encoding *job) {
     return ok;
 }
 
-/* XMP repeats the orientation, as an attribute or an element. */
-static void mark_upright(byte_buffer *xmp) {
-    static const char name[] = "tiff:Orientation";
-    const uint8_t *found = xmp->size ? memmem(xmp->bytes, xmp->size, name, sizeof name - 1) : NULL;
-    const size_t start = found ? (size_t)(found - xmp->bytes) + sizeof name - 1 : xmp->size;
-    for (size_t at = start; at < xmp->size && at < start + 3; at++)
-        if (xmp->bytes[at] >= '2' && xmp->bytes[at] <= '8')
-            xmp->bytes[at] = '1';
-}
-
 static bool set_chunk(WebPMux *container, const char *name, const byte_buffer *data) {
     return data->size == 0 ||
            WebPMuxSetChunk(container, name, &(WebPData){data->bytes, data->size}, false) == WEBP_MUX_OK;
@@ -120,7 +109,7 @@ static bool write_metadata(encoding *job) {
     bool ok = colour_profile(job->metadata, 3, &profile, job->error) && exif_block(job, &needs, &exif) &&
               buffer_append(&xmp, job->metadata->xmp.bytes, xmp_size, job->error);
     if (turn > 1)
-        mark_upright(&xmp);
+        metadata_mark_xmp_upright(&xmp);
     ok = ok && add_chunks(job, &profile, &exif, &xmp);
     buffer_free(&profile);
     buffer_free(&exif);
