@@ -1,28 +1,25 @@
 #include "core/base/numbers.h"
-#include "server/cli/command.h"
-#include "server/cli/destinations.h"
+#include "server/cli/batch.h"
 #include "server/cli/model_argument.h"
 #include "server/restore/restore.h"
-#include "server/support/clock.h"
 
-#include <libgen.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define CACHED_ANALYSES_BYTES ((size_t)256 << 20)
-#define REDRAW_SECONDS 0.1
 
 typedef struct {
     char *mask;
-    bool overwrite, quiet;
+    bool overwrite, skip_existing, quiet;
 } denoise_options;
 
 static const field denoise_fields[] = {
     {"mask", FIELD_TEXT, offsetof(denoise_options, mask),
      .help = "A picture whose bright or opaque pixels mark what to inpaint."},
     {"overwrite", FIELD_BOOL, offsetof(denoise_options, overwrite),
-     .help = "Lets a result replace its input."},
+     .help = "Lets a result replace an existing file, which may be its own input."},
+    {"skip_existing", FIELD_BOOL, offsetof(denoise_options, skip_existing),
+     .help = "Passes over each picture whose result exists, to resume a folder."},
     {"quiet", FIELD_BOOL, offsetof(denoise_options, quiet), .help = "Prints errors alone."},
 };
 
@@ -31,154 +28,123 @@ static const field_table denoise_table = {"option", denoise_fields, MRF_COUNT(de
 typedef struct {
     invocation *call;
     const denoise_options *options;
-    restore_parameters *parameters;
-    restore_request request; /* all but the file */
+    const restore_parameters *parameters;
+    restore_request request; /* all but the file and the format */
     const named_model *model;
     byte_buffer mask;
-    path_list files;
     input_set inputs;
-    size_t current;
-    double drawn_at;
-} batch;
+    destination *destinations;
+    atomic_size_t reported, failed;
+    mrf_error single_failure; /* where IN is no folder */
+} denoise_run;
 
-static void draw_progress(work_item *item, double fraction) {
-    batch *run = item->data;
-    if (clock_seconds() < run->drawn_at + REDRAW_SECONDS)
-        return;
-    run->drawn_at = clock_seconds();
-    fprintf(stderr, "[%zu/%zu] %3.0f%%\r", run->current + 1, run->files.count, 100 * fraction);
+/* Starts a picture's line, which stays whole until funlockfile. */
+static void begin_line(denoise_run *run, const destination *file) {
+    flockfile(stderr);
+    fprintf(stderr, "[%zu/%zu] %s ", ++run->reported, run->inputs.pictures.count, file->from);
 }
 
-static bool write_result(const char *path, const picture_bytes *file, bool replaces_input, mrf_error *error) {
-    if (strcmp(path, "-") == 0)
-        return (fwrite(file->data, 1, file->size, stdout) == file->size && fflush(stdout) == 0) ||
-               mrf_fail(error, MRF_NO_SPACE, "the standard output took only part of the result");
-    char *copy = strdup(path);
-    const bool succeeded = (copy || mrf_out_of_memory(error)) && folder_create(dirname(copy), 0777, error) &&
-                           file_write(path, file->data, file->size, 0666, replaces_input, error);
-    free(copy);
-    return succeeded;
-}
-
-static bool check_destination(const batch *run, const char *from, const char *to, mrf_error *error) {
-    if (!input_set_holds(&run->inputs, to))
-        return true;
-    if (!run->options->overwrite)
-        return mrf_fail(error, MRF_CONFLICT,
-                        "the result would replace the input %s; write elsewhere, or add --overwrite", to);
-    return is_same_file(from, to) ||
-           mrf_fail(error, MRF_CONFLICT, "the result would replace another input, %s; write elsewhere", to);
-}
-
-static void announce(const batch *run, const char *from, const char *to, const restore_result *result) {
-    if (run->options->quiet)
-        return;
-    fprintf(stderr, "[%zu/%zu] %s -> %s ", run->current + 1, run->files.count, from, to);
+static void report_result(denoise_run *run, const destination *file, const restore_result *result,
+                          const char *left_out) {
+    begin_line(run, file);
+    fprintf(stderr, "-> %s ", file->to);
     const restore_view *view = result->views;
     for (const restore_header *header = view->headers; header < view->headers + view->header_count; header++)
         fprintf(stderr, " %s: %s,", header->name + strlen("X-"), header->value);
-    fprintf(stderr, " %.2f s\n", result->decode_seconds + result->solve_seconds + result->encode_seconds);
+    fprintf(stderr, " %.2f s%s%s\n", result->decode_seconds + result->solve_seconds + result->encode_seconds,
+            left_out ? ", without its " : "", left_out ? left_out : "");
+    funlockfile(stderr);
 }
 
-static bool restore_file(batch *run, const char *to, mrf_error *error) {
-    const char *from = run->files.paths[run->current];
-    byte_buffer file = {0};
-    if (!check_destination(run, from, to, error) ||
-        !file_read(from, settings_pool_options(&run->call->settings).memory_budget, &file, error))
+static void report_outcome(denoise_run *run, const destination *file, const char *outcome, const char *reason) {
+    begin_line(run, file);
+    fprintf(stderr, "%s: %s\n", outcome, reason);
+    funlockfile(stderr);
+}
+
+/* Finds the part of the file that its result will lack, which the user must not lose with the input. */
+static bool check_loss(const restore_request *request, const destination *file, const char **left_out,
+                       mrf_error *error) {
+    picture_header header;
+    const picture_reading reading = {request->limits, .destination = PICTURE_TIFF,
+                                     .drops_previews = request->kind == RESTORE_INPAINT};
+    if (!picture_probe(request->file, request->file_size, &reading, &header, error))
         return false;
+    *left_out = header.left_out;
+    return !header.left_out || file->state != DESTINATION_OWN_INPUT ||
+           mrf_fail(error, MRF_CONFLICT, "replacing %s would lose its %s; write elsewhere", file->to,
+                    header.left_out);
+}
+
+static bool restore_file(denoise_run *run, const destination *file, work_item *work, const mrf_context *context,
+                         mrf_error *error) {
+    byte_buffer input = {0};
+    if (!destination_check(file, run->options->overwrite, error) ||
+        !file_read(file->from, settings_pool_options(&run->call->settings).memory_budget, &input, error))
+        return false;
+    restore_parameters parameters = *run->parameters;
+    parameters.format = file->format < 0 ? FIELD_UNSET : file->format;
     restore_request request = run->request;
-    request.file = file.bytes;
-    request.file_size = file.size;
+    request.parameters = &parameters;
+    request.file = input.bytes;
+    request.file_size = input.size;
     restore_cost cost;
     restore_result result = {0};
-    run->drawn_at = clock_seconds();
-    const bool succeeded = restore_plan(&request, &cost, error) &&
-                           work_claim_memory(&run->call->work, cost.memory_bytes + file.size, error) &&
-                           restore_run(&request, &run->call->context, &result, error) &&
-                           write_result(to, &result.views->file, input_set_holds(&run->inputs, to), error);
-    if (succeeded)
-        announce(run, from, to, &result);
+    const char *left_out = NULL;
+    const bool succeeded = restore_plan(&request, &cost, error) && check_loss(&request, file, &left_out, error) &&
+                           work_claim_memory(work, cost.memory_bytes + input.size, error) &&
+                           restore_run(&request, context, &result, error) &&
+                           destination_write(file, result.views->file.data, result.views->file.size, error);
+    if (succeeded && !run->options->quiet)
+        report_result(run, file, &result, left_out);
     restore_result_free(&result);
-    buffer_free(&file);
+    buffer_free(&input);
     return succeeded;
 }
 
-static bool restore_into_folder(batch *run, size_t skipped, mrf_error *error) {
-    const int format = run->parameters->preview ? PICTURE_PNG : run->parameters->format;
-    char *to = destination_of(&run->files, run->current, skipped, run->call->operands[1], format, error);
-    const bool succeeded = to && restore_file(run, to, error);
-    free(to);
-    return succeeded;
+static const char *reason_to_skip(const denoise_options *options, destination_state state) {
+    const bool exists = state == DESTINATION_TAKEN || state == DESTINATION_OWN_INPUT ||
+                        state == DESTINATION_OTHER_INPUT || state == DESTINATION_ALIAS;
+    if (options->skip_existing && exists)
+        return "its result exists";
+    return options->overwrite && state == DESTINATION_ALIAS ? "it is a link to another of the pictures" : NULL;
 }
 
-/* A file that neither is a picture nor is named like one is no failure. */
-static bool restore_folder(batch *run, mrf_error *error) {
-    size_t failed = 0, written = 0;
-    for (; run->current < run->files.count; run->current++) {
-        const char *path = run->files.paths[run->current];
-        if (restore_into_folder(run, strlen(run->call->operands[0]), error)) {
-            written++;
-            continue;
-        }
-        if (error->status == MRF_CANCELLED)
-            return false;
-        const bool is_skipped =
-            error->status == MRF_UNSUPPORTED && !picture_format_of_path(path, &(picture_format){0});
-        failed += !is_skipped;
-        if (!is_skipped || !run->options->quiet)
-            fprintf(stderr, "[%zu/%zu] %s %s: %s\n", run->current + 1, run->files.count, path,
-                    is_skipped ? "skipped" : "failed", error->detail);
-    }
-    if (failed)
-        return mrf_fail(error, MRF_UNPROCESSABLE, "%zu of %zu pictures failed", failed, failed + written);
-    return written || mrf_fail(error, MRF_NOT_FOUND, "there are no pictures in %s", run->call->operands[0]);
+static void run_file(void *data, const destination *file, work_item *work, const mrf_context *context) {
+    denoise_run *run = data;
+    const char *skipped = reason_to_skip(run->options, file->state);
+    mrf_error error;
+    if (skipped && !run->options->quiet)
+        report_outcome(run, file, "skipped", skipped);
+    if (skipped || restore_file(run, file, work, context, &error))
+        return;
+    run->failed++;
+    if (!run->inputs.folder)
+        run->single_failure = error;
+    else if (error.status != MRF_CANCELLED)
+        report_outcome(run, file, "failed", error.detail);
 }
 
-/* The output's extension chooses the format. */
-static bool restore_single(batch *run, mrf_error *error) {
-    const char *from = run->files.paths[0], *to = run->call->operands[1];
-    if (path_is_folder(to) || to[strlen(to) - 1] == '/')
-        return restore_into_folder(run, strchr(from, '/') ? (size_t)(strrchr(from, '/') - from) : 0, error);
-    int *format = &run->parameters->format;
-    picture_format named;
-    const char *dot = strrchr(to, '.');
-    if (picture_format_of_path(to, &named)) {
-        if (run->parameters->preview ? named != PICTURE_PNG : *format != FIELD_UNSET && *format != (int)named)
-            return mrf_fail(error, MRF_INVALID, "the name %s does not suit the format asked for; change one",
-                            to);
-        *format = (int)named;
-    } else if (dot && !strchr(dot, '/') && *format == FIELD_UNSET) {
-        return mrf_fail(error, MRF_INVALID,
-                        "%s names no format; use .png, .jpg, .tif or .webp, or give --format", to);
-    }
-    return restore_file(run, to, error);
-}
-
-static bool list_files(batch *run, mrf_error *error) {
-    const char *input = run->call->operands[0];
-    if (path_is_folder(input)) {
-        if (!folder_list(input, &run->files, error))
-            return false;
-        leave_out_results(&run->files, input, run->call->operands[1]);
-        return true;
-    }
-    run->files.paths = calloc(1, sizeof(char *));
-    if (!run->files.paths || !(run->files.paths[0] = strdup(strcmp(input, "-") == 0 ? "/dev/stdin" : input)))
-        return mrf_out_of_memory(error);
-    run->files.count = 1;
-    return true;
-}
-
-static bool prepare(batch *run, mrf_error *error) {
-    invocation *call = run->call;
-    if (!*call->operands[0] || !*call->operands[1])
+static bool plan_files(denoise_run *run, mrf_error *error) {
+    const char *input = run->call->operands[0], *output = run->call->operands[1];
+    const char *const other_inputs[] = {run->options->mask, run->parameters->model};
+    const int format = run->parameters->preview                  ? PICTURE_PNG
+                       : run->parameters->format == FIELD_UNSET ? -1
+                                                                 : run->parameters->format;
+    if (!*input || !*output)
         return mrf_fail(error, MRF_INVALID, "IN and OUT must not be empty");
+    if (run->options->overwrite && run->options->skip_existing)
+        return mrf_fail(error, MRF_INVALID, "--overwrite and --skip-existing contradict each other; give one");
+    return inputs_list(input, output, other_inputs, MRF_COUNT(other_inputs), run->options->quiet ? NULL : stderr,
+                       &run->inputs, error) &&
+           (run->destinations = destinations_plan(&run->inputs, output, format, error));
+}
+
+static bool prepare_request(denoise_run *run, mrf_error *error) {
+    invocation *call = run->call;
     const pool_options pool = settings_pool_options(&call->settings);
     const restore_kind kind = run->options->mask ? RESTORE_INPAINT : RESTORE_DENOISE;
-    const char *const other_inputs[] = {run->options->mask, run->parameters->model};
-    if (!list_files(run, error) ||
-        !input_set_create(&run->files, other_inputs, MRF_COUNT(other_inputs), &run->inputs, error) ||
-        (run->options->mask && !file_read(run->options->mask, pool.memory_budget, &run->mask, error)) ||
+    if ((run->options->mask && !file_read(run->options->mask, pool.memory_budget, &run->mask, error)) ||
         !(run->model = model_argument_open(call, restore_model_name(kind, run->parameters), error)))
         return false;
     run->request = (restore_request){
@@ -193,20 +159,25 @@ static bool prepare(batch *run, mrf_error *error) {
     return run->request.structures && restore_check_model(&run->request, error);
 }
 
+static bool run_files(denoise_run *run, mrf_error *error) {
+    const batch files = {run->destinations, run->inputs.pictures.count, run_file, run,
+                         .draws_progress = isatty(STDERR_FILENO) && !run->options->quiet};
+    if (!batch_run(&files, run->call, error))
+        return false;
+    if (run->failed && run->inputs.folder)
+        return mrf_fail(error, MRF_UNPROCESSABLE, "%zu of %zu pictures failed", (size_t)run->failed, files.count);
+    *error = run->single_failure;
+    return run->failed == 0;
+}
+
 static bool run_denoise(invocation *call, mrf_error *error) {
-    batch run = {call, call->options[1], .parameters = call->options[0]};
-    call->work.data = &run;
-    call->work.progress = isatty(STDERR_FILENO) && !run.options->quiet ? draw_progress : NULL;
-    const bool succeeded =
-        prepare(&run, error) &&
-        (path_is_folder(call->operands[0]) ? restore_folder(&run, error) : restore_single(&run, error));
-    call->work.progress = NULL;
-    call->work.data = NULL;
+    denoise_run run = {call, call->options[1], .parameters = call->options[0]};
+    const bool succeeded = plan_files(&run, error) && prepare_request(&run, error) && run_files(&run, error);
     mrf_structure_cache_free(run.request.structures);
     named_model_release(run.model);
     buffer_free(&run.mask);
-    free(run.inputs.files);
-    path_list_free(&run.files);
+    destinations_free(run.destinations, run.inputs.pictures.count);
+    inputs_free(&run.inputs);
     return succeeded;
 }
 
@@ -215,6 +186,7 @@ const command denoise_command = {
     .usage = "IN OUT [OPTION...]",
     .summary = "Denoises or inpaints a picture, or every picture under a folder, without a server.\n"
                "The extension of OUT chooses the format, and - is the standard input or output.\n"
+               "No existing file is replaced without --overwrite.\n"
                "--model may be the path of a JSON or .foe file.",
     .operand_count = 2,
     .options = {{&restore_parameter_table, sizeof(restore_parameters)},

@@ -1,110 +1,265 @@
 #include "server/cli/destinations.h"
 
-#include "server/image/format.h"
+#include "server/image/picture.h"
 
-#include <stdio.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-static bool identify(const char *path, file_identity *identity) {
-    struct stat status;
-    if (!path || stat(path, &status) != 0)
-        return false;
-    *identity = (file_identity){status.st_dev, status.st_ino};
-    return true;
+#define STANDARD_OUTPUT "/dev/stdout"
+
+static bool is_one_file(const struct stat *first, const struct stat *second) {
+    return first->st_dev == second->st_dev && first->st_ino == second->st_ino;
 }
 
-static int compare_identities(const void *first, const void *second) {
-    const file_identity *a = first, *b = second;
-    if (a->device != b->device)
-        return a->device < b->device ? -1 : 1;
-    return (a->inode > b->inode) - (a->inode < b->inode);
-}
-
-bool input_set_create(const path_list *pictures, const char *const *others, size_t other_count,
-                      input_set *set, mrf_error *error) {
-    *set = (input_set){calloc(pictures->count + other_count, sizeof(file_identity)), 0};
-    if (!set->files)
-        return mrf_out_of_memory(error);
-    for (size_t i = 0; i < pictures->count + other_count; i++)
-        set->count +=
-            identify(i < other_count ? others[i] : pictures->paths[i - other_count], &set->files[set->count]);
-    qsort(set->files, set->count, sizeof(file_identity), compare_identities);
-    return true;
-}
-
-bool input_set_holds(const input_set *set, const char *path) {
-    file_identity identity;
-    return identify(path, &identity) &&
-           bsearch(&identity, set->files, set->count, sizeof identity, compare_identities);
-}
-
-bool is_same_file(const char *first, const char *second) {
-    file_identity a, b;
-    return identify(first, &a) && identify(second, &b) && compare_identities(&a, &b) == 0;
-}
-
-bool path_is_folder(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
-/* Whether one of the folders on a path, past its first `skipped` characters, is this one. */
-static bool passes_through(char *path, size_t skipped, const file_identity *folder) {
-    bool found = false;
-    for (char *slash = strchr(path + skipped + 1, '/'); slash && !found; slash = strchr(slash + 1, '/')) {
-        file_identity identity;
-        *slash = '\0';
-        found = identify(path, &identity) && compare_identities(&identity, folder) == 0;
-        *slash = '/';
+/* Whether one of the folders between the output folder and the result is a link. */
+static bool passes_link(const destination *place) {
+    const char *slash = place->mirrored ? place->to + place->root_length : NULL;
+    while (slash && (slash = strchr(slash + 1, '/'))) {
+        char folder[PATH_MAX];
+        struct stat status;
+        snprintf(folder, sizeof folder, "%.*s", (int)(slash - place->to), place->to);
+        if (lstat(folder, &status) == 0 && S_ISLNK(status.st_mode))
+            return true;
     }
-    return found;
-}
-
-void leave_out_results(path_list *list, const char *input, const char *output) {
-    file_identity results;
-    if (!identify(output, &results))
-        return;
-    size_t kept = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        if (passes_through(list->paths[i], strlen(input), &results))
-            free(list->paths[i]);
-        else
-            list->paths[kept++] = list->paths[i];
-    }
-    list->count = kept;
-}
-
-static size_t stem_length(const char *path) {
-    const char *dot = strrchr(path, '.');
-    return dot && !strchr(dot, '/') ? (size_t)(dot - path) : strlen(path);
-}
-
-/* The list is sorted, so the paths that start with a stem lie together. */
-static bool shares_stem(const path_list *list, size_t index) {
-    const char *path = list->paths[index];
-    const size_t length = stem_length(path);
-    for (int step = -1; step <= 1; step += 2)
-        for (size_t i = index + step; i < list->count && strncmp(list->paths[i], path, length) == 0;
-             i += step)
-            if (stem_length(list->paths[i]) == length)
-                return true;
     return false;
 }
 
-char *destination_of(const path_list *list, size_t index, size_t skipped, const char *folder, int format,
-                     mrf_error *error) {
-    const char *name = list->paths[index] + skipped;
-    name += strspn(name, "/");
-    picture_format named = PICTURE_PNG;
-    const bool keeps_name = format < 0 || (picture_format_of_path(name, &named) && (int)named == format);
-    const size_t length = keeps_name || shares_stem(list, index) ? strlen(name) : stem_length(name);
+static destination_state state_of(const destination *place, const input_set *inputs) {
+    struct stat there, entry = {0}, input = {0};
+    if (lstat(place->to, &there) != 0)
+        return passes_link(place) ? DESTINATION_LINKED : DESTINATION_FREE;
+    lstat(place->from, &entry);
+    stat(place->from, &input);
+    if (is_one_file(&there, &entry) && (S_ISLNK(there.st_mode) || passes_link(place)))
+        return inputs_list_target_of(inputs, place->from) ? DESTINATION_ALIAS : DESTINATION_LINKED;
+    if (passes_link(place))
+        return DESTINATION_LINKED;
+    if (is_one_file(&there, &input))
+        return DESTINATION_OWN_INPUT;
+    return inputs_include(inputs, (file_identity){there.st_dev, there.st_ino}) ? DESTINATION_OTHER_INPUT
+                                                                               : DESTINATION_TAKEN;
+}
+
+/* The extension chooses the format. */
+static bool name_as_told(destination *place, const char *output, mrf_error *error) {
+    picture_format named;
+    const char *dot = strrchr(output, '.');
+    if (picture_format_of_path(output, &named)) {
+        if (place->format >= 0 && place->format != (int)named)
+            return mrf_fail(error, MRF_INVALID, "the name %s does not suit the format asked for; change one",
+                            output);
+        place->format = (int)named;
+    } else if (dot && !strchr(dot, '/') && place->format < 0) {
+        return mrf_fail(error, MRF_INVALID,
+                        "%s names no format; use an extension such as .png, .jpg or .tif, or give --format",
+                        output);
+    }
+    struct stat status;
+    if (strcmp(output, "-") == 0 || strcmp(output, STANDARD_OUTPUT) == 0) {
+        place->state = DESTINATION_STREAM;
+        output = "-";
+    } else if (stat(output, &status) == 0 && !S_ISREG(status.st_mode)) {
+        place->state = DESTINATION_STREAM;
+    }
+    /* The one link that is followed is one by which the user names the input itself. */
+    const bool is_link_to_input = place->state != DESTINATION_STREAM && lstat(output, &status) == 0 &&
+                                  S_ISLNK(status.st_mode) && is_same_file(place->from, output);
+    place->to = is_link_to_input ? realpath(output, NULL) : strdup(output);
+    return place->to || mrf_out_of_memory(error);
+}
+
+/* The result's format where the file's name cannot stay, as for a HEIC; otherwise negative. A file in a
+ * format that is written keeps even a misleading name. */
+static int new_format_of(const char *path, const void *file, size_t size) {
+    picture_format result, named;
+    picture_header header;
+    mrf_error ignored;
+    const bool names_written = picture_format_of_path(path, &named);
+    if (!picture_recognise(file, size, &result, &ignored) || (names_written && named == result))
+        return -1;
+    const bool changes =
+        (!names_written && picture_result_of_path(path, &named)) ||
+        (picture_probe(file, size, &(picture_reading){.destination = result}, &header, &ignored) &&
+         header.format != result);
+    return changes ? (int)result : -1;
+}
+
+/* A file that cannot be opened keeps its name, and fails in its turn. */
+static void choose_format(destination *place) {
+    const int descriptor = place->input_bytes ? open(place->from, O_RDONLY | O_CLOEXEC) : -1;
+    if (descriptor < 0)
+        return;
+    void *file = mmap(NULL, place->input_bytes, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    close(descriptor);
+    if (file == MAP_FAILED)
+        return;
+    place->format = new_format_of(place->from, file, place->input_bytes);
+    munmap(file, place->input_bytes);
+}
+
+static bool keeps_name(const destination *place) {
+    picture_format named;
+    return place->format < 0 || (picture_format_of_path(place->from, &named) && (int)named == place->format);
+}
+
+/* A new extension replaces the old one, or follows it. */
+static bool name_in_folder(destination *place, const char *folder, bool keeps_extension, mrf_error *error) {
+    const char *name = place->mirrored, *dot = strrchr(name, '.');
+    const bool is_renamed = !keeps_name(place);
+    const bool is_cut = is_renamed && !keeps_extension && dot && !strchr(dot, '/');
+    place->root_length = strlen(folder) - (folder[strlen(folder) - 1] == '/');
     char *path = NULL;
-    if (asprintf(&path, "%s%s%.*s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", (int)length,
-                 name, keeps_name ? "" : ".",
-                 keeps_name ? "" : picture_format_traits_of((picture_format)format)->extension) >= 0)
-        return path;
-    (void)mrf_out_of_memory(error);
-    return NULL;
+    if (asprintf(&path, "%.*s/%.*s%s%s", (int)place->root_length, folder,
+                 (int)(is_cut ? (size_t)(dot - name) : strlen(name)), name, is_renamed ? "." : "",
+                 is_renamed ? picture_format_traits_of((picture_format)place->format)->extension : "") < 0)
+        return mrf_out_of_memory(error);
+    free(place->to);
+    place->to = path;
+    return true;
+}
+
+static int by_result(const void *first, const void *second) {
+    return strcmp(((const destination *)first)->to, ((const destination *)second)->to);
+}
+
+static int by_input(const void *first, const void *second) {
+    return strcmp(((const destination *)first)->from, ((const destination *)second)->from);
+}
+
+static void mark_shared(destination *list, size_t count) {
+    qsort(list, count, sizeof *list, by_result);
+    for (size_t i = 0; i < count; i++) {
+        const bool has_twin = (i > 0 && by_result(&list[i - 1], &list[i]) == 0) ||
+                              (i + 1 < count && by_result(&list[i], &list[i + 1]) == 0);
+        list[i].state = has_twin && !keeps_name(&list[i]) ? DESTINATION_SHARED : DESTINATION_FREE;
+    }
+    qsort(list, count, sizeof *list, by_input);
+}
+
+/* Pictures that differ only in their extensions keep them, before the new one. */
+static bool name_all_in_folder(destination *list, const input_set *inputs, const char *folder,
+                               mrf_error *error) {
+    const size_t count = inputs->pictures.count;
+    for (destination *place = list; place < list + count; place++) {
+        place->mirrored = place->from + inputs->root_length + strspn(place->from + inputs->root_length, "/");
+        if (place->format < 0)
+            choose_format(place);
+        if (!name_in_folder(place, folder, false, error))
+            return false;
+    }
+    mark_shared(list, count);
+    for (destination *place = list; place < list + count; place++)
+        if (place->state == DESTINATION_SHARED && !name_in_folder(place, folder, true, error))
+            return false;
+    mark_shared(list, count);
+    return true;
+}
+
+static bool name_all(destination *list, const input_set *inputs, const char *output, mrf_error *error) {
+    struct stat status;
+    if (inputs->folder &&
+        (strcmp(output, "-") == 0 || (stat(output, &status) == 0 && !S_ISDIR(status.st_mode))))
+        return mrf_fail(error, MRF_INVALID, "%s is a folder, so its results need one too, and %s is none",
+                        inputs->folder, output);
+    return inputs->folder || path_is_folder(output) || output[strlen(output) - 1] == '/'
+               ? name_all_in_folder(list, inputs, output, error)
+               : name_as_told(list, output, error);
+}
+
+destination *destinations_plan(const input_set *inputs, const char *output, int format, mrf_error *error) {
+    const size_t count = inputs->pictures.count;
+    destination *list = calloc(count, sizeof *list);
+    if (!list)
+        return (void)mrf_out_of_memory(error), NULL;
+    for (size_t i = 0; i < count; i++) {
+        struct stat status = {0};
+        stat(inputs->pictures.paths[i], &status);
+        list[i] =
+            (destination){inputs->pictures.paths[i], .format = format, .input_bytes = (size_t)status.st_size};
+    }
+    if (!name_all(list, inputs, output, error)) {
+        destinations_free(list, count);
+        return NULL;
+    }
+    for (destination *place = list; place < list + count; place++)
+        if (place->state == DESTINATION_FREE && !path_is_folder(place->from))
+            place->state = state_of(place, inputs);
+    return list;
+}
+
+void destinations_free(destination *list, size_t count) {
+    for (size_t i = 0; list && i < count; i++)
+        free(list[i].to);
+    free(list);
+}
+
+bool destination_check(const destination *place, bool overwrites, mrf_error *error) {
+    switch (place->state) {
+    case DESTINATION_FREE:
+    case DESTINATION_STREAM:
+        return true;
+    case DESTINATION_TAKEN:
+        return overwrites ||
+               mrf_fail(error, MRF_CONFLICT,
+                        "%s exists; write elsewhere, or add --overwrite or --skip-existing", place->to);
+    case DESTINATION_OWN_INPUT:
+    case DESTINATION_ALIAS:
+        return overwrites ||
+               mrf_fail(error, MRF_CONFLICT,
+                        "the result would replace the input %s; write elsewhere, or add --overwrite",
+                        place->to);
+    case DESTINATION_LINKED:
+        return mrf_fail(
+            error, MRF_CONFLICT,
+            "%s lies behind a symbolic link, and no result is written through one; write elsewhere",
+            place->to);
+    case DESTINATION_OTHER_INPUT:
+        return mrf_fail(error, MRF_CONFLICT, "the result would replace another input, %s; write elsewhere",
+                        place->to);
+    default:
+        return mrf_fail(error, MRF_CONFLICT, "another picture's result is also named %s; rename one of them",
+                        place->to);
+    }
+}
+
+/* `otherwise` for a pipe or a terminal, whose own permissions say nothing of the data. */
+static mode_t permissions_of(const char *path, mode_t otherwise) {
+    struct stat status;
+    const bool is_stored = stat(path, &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
+    return is_stored ? (status.st_mode | S_IRWXU) & otherwise : otherwise;
+}
+
+/* Each mirrored folder takes its permissions from the input's, and those above are made as mkdir would. */
+static bool create_folders(const destination *place, mrf_error *error) {
+    char from[PATH_MAX], to[PATH_MAX];
+    snprintf(to, sizeof to, "%.*s", (int)(place->mirrored ? place->root_length : strlen(place->to)),
+             place->to);
+    bool ok = folder_create(dirname(to), 0777, error);
+    for (const char *rest = place->mirrored; ok && rest;
+         rest = strchr(rest, '/') ? strchr(rest, '/') + 1 : NULL) {
+        snprintf(from, sizeof from, "%.*s.", (int)(rest - place->from), place->from);
+        snprintf(to, sizeof to, "%.*s", (int)place->root_length + 1 + (int)(rest - place->mirrored),
+                 place->to);
+        ok = folder_create(to, permissions_of(from, 0777), error);
+    }
+    return ok;
+}
+
+bool destination_write(const destination *place, const void *bytes, size_t size, mrf_error *error) {
+    if (place->state == DESTINATION_STREAM && strcmp(place->to, "-") == 0)
+        return (fwrite(bytes, 1, size, stdout) == size && fflush(stdout) == 0) ||
+               mrf_fail(error, MRF_NO_SPACE, "the standard output took only part of the result");
+    if (place->state == DESTINATION_STREAM)
+        return file_write(place->to, bytes, size, 0666, false, error);
+    const file_placing placing = place->state == DESTINATION_FREE    ? FILE_NEW
+                                 : place->state == DESTINATION_TAKEN ? FILE_REPLACES
+                                                                     : FILE_REPLACES_DURABLY;
+    return create_folders(place, error) &&
+           file_place(place->to, bytes, size, permissions_of(place->from, 0666), placing, error);
 }

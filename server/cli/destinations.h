@@ -1,37 +1,38 @@
-/* Where `mrfd denoise` writes, and which files it must not replace. */
+/* Where `mrfd denoise` writes each result, and what lies there before the run. */
 #ifndef SERVER_CLI_DESTINATIONS_H
 #define SERVER_CLI_DESTINATIONS_H
 
-#include "server/support/files.h"
+#include "server/cli/inputs.h"
+
+typedef enum {
+    DESTINATION_FREE,
+    DESTINATION_STREAM,      /* the standard output, a pipe or a device */
+    DESTINATION_TAKEN,       /* by a file or link that the run does not read */
+    DESTINATION_OWN_INPUT,   /* the picture itself */
+    DESTINATION_ALIAS,       /* a link to a picture that is replaced under its own name */
+    DESTINATION_LINKED,      /* any other place that only a link leads to */
+    DESTINATION_OTHER_INPUT, /* another picture, the mask or the model */
+    DESTINATION_SHARED,      /* with another result */
+} destination_state;
 
 typedef struct {
-    dev_t device;
-    ino_t inode;
-} file_identity;
+    const char *from;
+    char *to;
+    int format; /* the picture_format that the name calls for; negative for the picture's own */
+    destination_state state;
+    const char *mirrored; /* the end of `from` that is repeated under the output folder; NULL without one */
+    size_t root_length;   /* of the output folder, in `to` */
+    size_t input_bytes;
+} destination;
 
-/* The files that are read, known by identity so that no link or other spelling of a path hides one. */
-typedef struct {
-    file_identity *files; /* released by free() */
-    size_t count;
-} input_set;
+/* One for each picture, or NULL on failure. `format` is the picture_format asked for, or negative. */
+destination *destinations_plan(const input_set *inputs, const char *output, int format, mrf_error *error);
+void destinations_free(destination *list, size_t count);
 
-/* Paths that are NULL or do not exist are left out. */
-bool input_set_create(const path_list *pictures, const char *const *others, size_t other_count,
-                      input_set *set, mrf_error *error);
+/* Fails with MRF_CONFLICT unless a result may go there. */
+bool destination_check(const destination *place, bool overwrites, mrf_error *error);
 
-bool input_set_holds(const input_set *set, const char *path);
-
-bool is_same_file(const char *first, const char *second);
-
-bool path_is_folder(const char *path);
-
-/* Takes the files under `output` off the list of `input`, if the one folder lies inside the other. */
-void leave_out_results(path_list *list, const char *input, const char *output);
-
-/* The path in `folder` for the list's file numbered `index`, without its first `skipped` characters.
- * `format` is a picture_format, or negative to keep the extension. Two files that differ only in theirs keep
- * it, and get the new one after it. Released by free(). */
-char *destination_of(const path_list *list, size_t index, size_t skipped, const char *folder, int format,
-                     mrf_error *error);
+/* The result, and the folders that are made for it, are open to no one who could not read the input. */
+bool destination_write(const destination *place, const void *bytes, size_t size, mrf_error *error);
 
 #endif

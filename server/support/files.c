@@ -50,30 +50,67 @@ static bool write_and_close(int descriptor, const char *bytes, size_t size, bool
     return close(descriptor) == 0 && ok;
 }
 
-bool file_write(const char *path, const void *bytes, size_t size, mode_t mode, bool durable,
+/* NFS cannot refuse to replace, so there the test and the move are two steps. */
+static bool move_unless_taken(const char *from, const char *to) {
+    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
+        return true;
+    if (errno != EINVAL)
+        return false;
+    struct stat status;
+    errno = EEXIST;
+    return lstat(to, &status) != 0 && rename(from, to) == 0;
+}
+
+/* Where the group cannot be kept, its rights must not pass to another. */
+static void inherit_access(int descriptor, const struct stat *old, mode_t mode) {
+    const bool keeps_group = fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
+                             fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
+    fchmod(descriptor, old->st_mode & mode & (keeps_group ? ACCESSPERMS : S_IRWXU | S_IRWXO));
+}
+
+bool file_place(const char *path, const void *bytes, size_t size, mode_t mode, file_placing placing,
                 mrf_error *error) {
     struct stat old;
-    const bool exists = stat(path, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode)) { /* a pipe or a device is written, not replaced */
-        const int descriptor = open(path, O_WRONLY | O_CLOEXEC);
-        return (descriptor >= 0 && write_and_close(descriptor, bytes, size, false)) ||
-               system_failure("write", path, errno, error);
-    }
-    char resolved[PATH_MAX], draft[PATH_MAX + 32];
-    const char *target = realpath(path, resolved) ? resolved : path, *slash = strrchr(target, '/');
+    const bool has_old = placing != FILE_NEW && lstat(path, &old) == 0 && S_ISREG(old.st_mode);
+    const char *slash = strrchr(path, '/');
+    char draft[PATH_MAX + 32];
     uint64_t tag = 0;
     gnutls_rnd(GNUTLS_RND_NONCE, &tag, sizeof tag);
-    snprintf(draft, sizeof draft, "%.*s.mrfd-%016" PRIx64, slash ? (int)(slash + 1 - target) : 0, target,
-             tag);
-    const int descriptor =
-        open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, exists ? mode & old.st_mode : mode);
+    snprintf(draft, sizeof draft, "%.*s.mrfd-%016" PRIx64, slash ? (int)(slash + 1 - path) : 0, path, tag);
+    const int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, has_old ? mode & S_IRWXU : mode);
     if (descriptor < 0)
         return system_failure("write", path, errno, error);
-    if (write_and_close(descriptor, bytes, size, durable) && rename(draft, target) == 0)
+    if (has_old)
+        inherit_access(descriptor, &old, mode);
+    if (write_and_close(descriptor, bytes, size, placing == FILE_REPLACES_DURABLY) &&
+        (placing == FILE_NEW ? move_unless_taken(draft, path) : rename(draft, path) == 0))
         return true;
     system_failure("write", path, errno, error);
     unlink(draft);
     return false;
+}
+
+bool file_write(const char *path, const void *bytes, size_t size, mode_t mode, bool durable,
+                mrf_error *error) {
+    struct stat old;
+    if (stat(path, &old) == 0 && !S_ISREG(old.st_mode)) {
+        const int descriptor = open(path, O_WRONLY | O_CLOEXEC);
+        return (descriptor >= 0 && write_and_close(descriptor, bytes, size, false)) ||
+               system_failure("write", path, errno, error);
+    }
+    char resolved[PATH_MAX];
+    return file_place(realpath(path, resolved) ? resolved : path, bytes, size, mode,
+                      durable ? FILE_REPLACES_DURABLY : FILE_REPLACES, error);
+}
+
+bool is_same_file(const char *first, const char *second) {
+    struct stat a, b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+bool path_is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 bool folder_create(const char *path, mode_t mode, mrf_error *error) {
@@ -96,7 +133,7 @@ static int by_name(const FTSENT **a, const FTSENT **b) {
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static bool add_path(path_list *list, const char *path, mrf_error *error) {
+bool path_list_add(path_list *list, const char *path, mrf_error *error) {
     char **paths = reallocarray(list->paths, list->count + 1, sizeof *paths);
     if (paths)
         list->paths = paths;
@@ -106,21 +143,31 @@ static bool add_path(path_list *list, const char *path, mrf_error *error) {
     return true;
 }
 
-bool folder_list(const char *folder, path_list *list, mrf_error *error) {
+static bool list_files(const char *folder, bool lists_unreadable, path_list *list, mrf_error *error) {
     FTS *walk = fts_open((char *[]){(char *)folder, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
     if (!walk)
         return system_failure("list", folder, errno, error);
     bool ok = true;
     for (FTSENT *entry = NULL; ok && (entry = fts_read(walk));) {
+        const bool is_unreadable = entry->fts_info == FTS_DNR || entry->fts_info == FTS_NS || entry->fts_info == FTS_ERR;
         if (entry->fts_level > 0 && entry->fts_name[0] == '.')
             fts_set(walk, entry, FTS_SKIP);
-        else if (entry->fts_info == FTS_F)
-            ok = add_path(list, entry->fts_path, error);
-        else if (entry->fts_info == FTS_DNR || entry->fts_info == FTS_NS || entry->fts_info == FTS_ERR)
+        else if (entry->fts_info == FTS_F ||
+                 (lists_unreadable && entry->fts_level > 0 && (is_unreadable || entry->fts_info == FTS_SLNONE)))
+            ok = path_list_add(list, entry->fts_path, error);
+        else if (is_unreadable)
             ok = system_failure("list", entry->fts_path, entry->fts_errno, error);
     }
     fts_close(walk);
     return ok;
+}
+
+bool folder_list(const char *folder, path_list *list, mrf_error *error) {
+    return list_files(folder, false, list, error);
+}
+
+bool folder_list_with_unreadable(const char *folder, path_list *list, mrf_error *error) {
+    return list_files(folder, true, list, error);
 }
 
 void path_list_free(path_list *list) {
