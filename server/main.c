@@ -3,10 +3,8 @@
 #include "server/version.h"
 #include "server/work/machine.h"
 
-#include <stdlib.h>
+#include <sched.h>
 #include <string.h>
-#include <sys/auxv.h>
-#include <unistd.h>
 
 extern const command denoise_command, train_command, evaluate_command, serve_command, health_command;
 
@@ -14,19 +12,20 @@ static const command *const commands[] = {
     &serve_command, &denoise_command, &train_command, &evaluate_command, &health_command,
 };
 
-/* OpenBLAS and OpenMP, which CHOLMOD brings, read these before main. Left alone they start threads that
- * compete with the workers and catch our signals, so the program sets them and starts itself again. */
-static void restart_without_library_threads(char **arguments) {
-    static const char *const limits[] = {"OPENBLAS_NUM_THREADS", "OMP_THREAD_LIMIT"};
-    bool has_changed = false;
-    for (size_t i = 0; i < MRF_COUNT(limits); i++) {
-        const char *value = getenv(limits[i]);
-        if (!value || strcmp(value, "1") != 0)
-            has_changed |= setenv(limits[i], "1", 1) == 0;
-    }
-    if (has_changed)
-        execv((const char *)getauxval(AT_EXECFN), arguments); /* NOLINT(performance-no-int-to-ptr) */
+/* As it is loaded, OpenBLAS starts a thread with 128 MB for each processor that it sees, and these would
+ * catch our signals. So while the libraries load, the program keeps to one processor. */
+static cpu_set_t processors;
+
+static void hide_processors(void) {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    if (sched_getaffinity(0, sizeof processors, &processors) == 0)
+        sched_setaffinity(0, sizeof one, &one);
 }
+
+__attribute__((used,
+               section(".preinit_array"))) static void (*const before_libraries)(void) = hide_processors;
 
 static void print_usage(FILE *stream) {
     fputs("mrfd removes noise from images with learned Markov random fields.\n\nUsage:\n", stream);
@@ -46,11 +45,10 @@ static const command *find_command(const char *name) {
 }
 
 int main(int count, char **arguments) {
+    sched_setaffinity(0, sizeof processors, &processors);
     const char *name = count > 1 ? arguments[1] : "";
     const command *chosen = find_command(name);
     if (chosen) {
-        if (!chosen->starts_at_once)
-            restart_without_library_threads(arguments);
         machine_prepare_process();
         json_object_seed(0);
         return command_run(chosen, arguments + 2);

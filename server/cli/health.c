@@ -65,6 +65,5 @@ const command health_command = {
     .name = "health",
     .usage = "[SETTING...]",
     .summary = "Exits with 0 if the daemon that these settings describe answers.",
-    .starts_at_once = true,
     .run = check_health,
 };

@@ -112,7 +112,17 @@ void machine_release_memory(void) {
     malloc_trim(0);
 }
 
+/* Present where CHOLMOD or the BLAS was built with OpenMP. */
+extern void omp_set_num_threads(int threads) __attribute__((weak));
+extern void omp_set_max_active_levels(int levels) __attribute__((weak));
+
 void machine_prepare_thread(void) {
+    /* CHOLMOD asks for four threads regardless, which the second denies. OpenBLAS must not count on more than
+     * it then gets, or its first part waits for the others for ever. */
+    if (omp_set_num_threads && omp_set_max_active_levels) {
+        omp_set_num_threads(1);
+        omp_set_max_active_levels(0);
+    }
 #if defined(__x86_64__)
     _mm_setcsr(_mm_getcsr() | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
 #elif defined(__aarch64__)

@@ -28,7 +28,7 @@ void machine_prepare_process(void);
 void machine_release_memory(void);
 
 /* Flushes denormal numbers to zero on this thread: they are slow, and results must not depend on which
- * thread ran a task. */
+ * thread ran a task. Also keeps the libraries that it calls from starting threads of their own. */
 void machine_prepare_thread(void);
 
 #endif
