@@ -30,62 +30,60 @@ account *account_of(work_pool *pool, const char *owner) {
     return pool->accounts = opened;
 }
 
-static double standing(const ticket *work) {
+static double standing(const queue_entry *work) {
     return fmax(work->account->charged[work->tier], work->pool->highest_charge - credit);
 }
 
-static bool needs_driver_seat(const ticket *work) {
-    return work->state == TICKET_QUEUED || (work->state == TICKET_WAITING && claim_can_be_answered(work));
+static bool driver_needs_worker(const queue_entry *work) {
+    return work->state == ENTRY_QUEUED || (work->state == ENTRY_WAITING && claim_can_be_answered(work));
 }
 
-static bool needs_helper(const ticket *work) {
+static bool needs_helper(const queue_entry *work) {
     const open_loop *open = work->loop;
     return open && !open->is_closed && !work->item->is_cancelled && open->next < open->loop->count;
 }
 
-/* Cancelled work goes first, since it only has to let go of what it holds. Within a flow, a seat of its
+/* Cancelled work goes first, since it only has to let go of what it holds. Within a flow, a worker of its
  * own for each piece of work wastes less than sharing loops does. */
-static bool goes_before(const ticket *later, const ticket *earlier) {
+static bool goes_before(const queue_entry *later, const queue_entry *earlier) {
     if (later->item->is_cancelled != earlier->item->is_cancelled)
         return later->item->is_cancelled;
     if (standing(later) != standing(earlier))
         return standing(later) < standing(earlier);
     if (later->tier != earlier->tier)
         return later->tier < earlier->tier;
-    return needs_driver_seat(later) && !needs_driver_seat(earlier);
+    return driver_needs_worker(later) && !driver_needs_worker(earlier);
 }
 
-ticket *most_deserving(const work_pool *pool, const ticket *but, bool drivers_only) {
-    ticket *best = NULL, *work = NULL;
-    TAILQ_FOREACH(work, &pool->tickets, order) {
-        if (work == but || (drivers_only && work->state != TICKET_WAITING))
+queue_entry *most_deserving(const work_pool *pool, const queue_entry *but, bool drivers_only) {
+    queue_entry *best = NULL, *work = NULL;
+    TAILQ_FOREACH(work, &pool->entries, order) {
+        if (work == but || (drivers_only && work->state != ENTRY_WAITING))
             continue;
-        const bool can_use_seat = needs_driver_seat(work) || (!drivers_only && needs_helper(work));
-        if (can_use_seat && (!best || goes_before(work, best)))
+        const bool can_use_worker = driver_needs_worker(work) || (!drivers_only && needs_helper(work));
+        if (can_use_worker && (!best || goes_before(work, best)))
             best = work;
     }
     return best;
 }
 
-static void go_to_back(ticket *work) {
-    TAILQ_REMOVE(&work->pool->tickets, work, order);
-    TAILQ_INSERT_TAIL(&work->pool->tickets, work, order);
+static void go_to_back(queue_entry *work) {
+    TAILQ_REMOVE(&work->pool->entries, work, order);
+    TAILQ_INSERT_TAIL(&work->pool->entries, work, order);
 }
 
-void demote(ticket *work, work_tier tier) {
+void demote(queue_entry *work, work_tier tier) {
     if (tier > work->tier)
         work->tier = tier;
 }
 
-static work_tier tier_for(double seconds) {
+work_tier tier_for(double seconds) {
     return seconds < most_short_seconds   ? WORK_SHORT
            : seconds < most_large_seconds ? WORK_LARGE
                                           : WORK_BACKGROUND;
 }
 
-void charge(ticket *work, seat *used) {
-    if (work->tier == WORK_SHORT)
-        work->pool->last_short_work = clock_seconds();
+void charge(queue_entry *work, worker *used) {
     work_pool *pool = work->pool;
     const double now = clock_seconds(), seconds = now - used->charged_until;
     used->charged_until = pool->last_active = now;
@@ -107,24 +105,24 @@ void charge(ticket *work, seat *used) {
     }
 }
 
-/* The work that would get this one's seat, if it may be asked to give that up. */
-static const ticket *rival_of(const ticket *work) {
-    if (work->tier == WORK_SHORT || work->pool->free_seats || work->item->is_cancelled)
+/* The work that would get this one's worker, if it may be asked to give that up. */
+static const queue_entry *rival_of(const queue_entry *work) {
+    if (work->tier == WORK_SHORT || work->pool->free_workers || work->item->is_cancelled)
         return NULL;
     return most_deserving(work->pool, work, false);
 }
 
-static bool is_more_urgent(const ticket *other, const ticket *work) {
+static bool is_more_urgent(const queue_entry *other, const queue_entry *work) {
     return other->item->is_cancelled || (other->tier < work->tier && standing(other) <= standing(work));
 }
 
-bool is_in_the_way_of_shorter(const ticket *work) {
-    const ticket *other = rival_of(work);
+bool is_in_the_way_of_shorter(const queue_entry *work) {
+    const queue_entry *other = rival_of(work);
     return other && is_more_urgent(other, work);
 }
 
-bool should_give_way(ticket *work) {
-    const ticket *other = rival_of(work);
+bool should_give_way(queue_entry *work) {
+    const queue_entry *other = rival_of(work);
     if (!other)
         return false;
     if (is_more_urgent(other, work))
@@ -133,18 +131,8 @@ bool should_give_way(ticket *work) {
         return false;
     if (other->account != work->account || other->tier != work->tier)
         return standing(other) < standing(work);
-    if (work->tier != WORK_BACKGROUND || !needs_driver_seat(other))
+    if (work->tier != WORK_BACKGROUND || !driver_needs_worker(other))
         return false;
     go_to_back(work);
     return true;
-}
-
-void work_expect_seconds(work_item *item, double seconds) {
-    ticket *work = item->ticket;
-    pthread_mutex_lock(&work->pool->lock);
-    demote(work, tier_for(seconds));
-    work->has_estimate = true;
-    if (work->tier != WORK_SHORT)
-        pause_driver(work, TICKET_WAITING);
-    pthread_mutex_unlock(&work->pool->lock);
 }

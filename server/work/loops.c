@@ -3,12 +3,9 @@
 #include "server/support/clock.h"
 #include "server/work/scheduler.h"
 
-#include <sched.h>
-
-/* How long a seat goes without being charged, when nothing new has come. */
+/* How long a worker goes without being charged, when nothing new has come. */
 static const double review_seconds = 2e-3;
 /* How long a driver with nothing better to do stays awake for its helpers' last tasks. */
-static const double yielding_seconds = 1;
 static const double join_spin_seconds = 200e-6;
 
 void relax(void) {
@@ -19,7 +16,7 @@ void relax(void) {
 #endif
 }
 
-static bool grow_scratch(seat *own, size_t bytes) {
+static bool grow_scratch(worker *own, size_t bytes) {
     if (own->scratch && own->scratch_bytes >= bytes)
         return true;
     mrf_free(own->scratch);
@@ -28,81 +25,81 @@ static bool grow_scratch(seat *own, size_t bytes) {
     return own->scratch != NULL;
 }
 
-static bool has_news(const work_pool *pool, const seat *own) {
+static bool has_news(const work_pool *pool, const worker *own) {
     return own->seen_epoch != pool->epoch || clock_seconds() - own->charged_until > review_seconds;
 }
 
-static bool review_is_due(const work_pool *pool, const seat *own) {
+static bool review_is_due(const work_pool *pool, const worker *own) {
     return own->owes_review || has_news(pool, own);
 }
 
 /* Runs tasks until none is left, the work is cancelled or a review is due. False without scratch memory.
- * The thread may come out of a task with another seat. */
-static bool take_tasks(const ticket *work, open_loop *open) {
+ * The thread may come out of a task with another worker. */
+static bool take_tasks(const queue_entry *work, open_loop *open) {
     const mrf_loop *loop = open->loop;
-    if (!grow_scratch(this_runner->seat, loop->scratch_bytes))
+    if (!grow_scratch(this_thread->worker, loop->scratch_bytes))
         return false;
     while (!work->item->is_cancelled) {
         const size_t index = open->next++;
         if (index >= loop->count)
             break;
-        loop->task(loop->argument, index, this_runner->seat->scratch);
-        if (review_is_due(work->pool, this_runner->seat))
+        loop->task(loop->argument, index, this_thread->worker->scratch);
+        if (review_is_due(work->pool, this_thread->worker))
             break;
     }
     return true;
 }
 
-void help(ticket *work) {
+void help(queue_entry *work) {
     work_pool *pool = work->pool;
     open_loop *open = work->loop;
     open->helpers++;
-    this_runner->seat->charged_until = clock_seconds();
-    this_runner->seat->seen_epoch = pool->epoch;
+    this_thread->worker->charged_until = clock_seconds();
+    this_thread->worker->seen_epoch = pool->epoch;
     pthread_mutex_unlock(&pool->lock);
     const bool had_scratch = take_tasks(work, open);
     pthread_mutex_lock(&pool->lock);
-    charge(work, this_runner->seat);
+    charge(work, this_thread->worker);
     open->is_closed |= !had_scratch;
-    if (--open->helpers == 0 && work->state == TICKET_JOINING) {
-        work->state = TICKET_WAITING;
-        offer_seats(pool, 0);
+    if (--open->helpers == 0 && work->state == ENTRY_JOINING) {
+        work->state = ENTRY_WAITING;
+        offer_workers(pool, 0);
     }
 }
 
-static void review(ticket *work) {
-    if (!review_is_due(work->pool, work->driver->seat))
+static void review(queue_entry *work) {
+    if (!review_is_due(work->pool, work->driver->worker))
         return;
     pthread_mutex_lock(&work->pool->lock);
-    charge(work, work->driver->seat);
+    charge(work, work->driver->worker);
     if (should_give_way(work))
-        pause_driver(work, TICKET_WAITING);
+        pause_driver(work, ENTRY_WAITING);
     pthread_mutex_unlock(&work->pool->lock);
 }
 
-static void open_to_helpers(ticket *work, open_loop *open) {
+static void open_to_helpers(queue_entry *work, open_loop *open) {
     work_pool *pool = work->pool;
     const size_t workers = (size_t)pool->options.workers;
     pthread_mutex_lock(&pool->lock);
     work->loop = open;
-    offer_seats(pool, (int)(open->loop->count < workers ? open->loop->count : workers) - 1);
-    work->driver->seat->seen_epoch++; /* its own news is none to it */
+    offer_workers(pool, (int)(open->loop->count < workers ? open->loop->count : workers) - 1);
+    work->driver->worker->seen_epoch++; /* its own news is none to it */
     pthread_mutex_unlock(&pool->lock);
 }
 
-static void join_helpers(ticket *work, open_loop *open) {
+static void join_helpers(queue_entry *work, open_loop *open) {
     const double until = clock_seconds() + join_spin_seconds;
     while (open->helpers > 0 && clock_seconds() < until)
         relax();
     pthread_mutex_lock(&work->pool->lock);
     work->loop = NULL;
     if (open->helpers > 0)
-        pause_driver(work, TICKET_JOINING);
+        pause_driver(work, ENTRY_JOINING);
     pthread_mutex_unlock(&work->pool->lock);
 }
 
 static bool run_loop(void *owner, const mrf_loop *loop, mrf_error *error) {
-    ticket *work = owner;
+    queue_entry *work = owner;
     open_loop open = {.loop = loop};
     const bool is_shared = loop->count > 1 && work->pool->options.workers > 1;
     if (is_shared)
@@ -121,50 +118,44 @@ static bool run_loop(void *owner, const mrf_loop *loop, mrf_error *error) {
 }
 
 /* Any thread of the work may be here, perhaps deep in a long task. It keeps its scratch memory, and a
- * stand-in for the work waits for the next seat. */
-static void pause_anywhere(ticket *work) {
-    ticket stand_in = {.pool = work->pool,
+ * stand-in for the work waits for the next worker. */
+static void pause_anywhere(queue_entry *work) {
+    queue_entry stand_in = {.pool = work->pool,
                        .item = work->item,
                        .account = work->account,
                        .tier = work->tier,
-                       .driver = this_runner};
-    const seat before = *this_runner->seat;
-    this_runner->seat->scratch = NULL;
-    TAILQ_INSERT_HEAD(&work->pool->tickets, &stand_in, order);
-    pause_driver(&stand_in, TICKET_WAITING);
-    TAILQ_REMOVE(&work->pool->tickets, &stand_in, order);
-    mrf_free(this_runner->seat->scratch);
-    this_runner->seat->scratch = before.scratch;
-    this_runner->seat->scratch_bytes = before.scratch_bytes;
+                       .driver = this_thread};
+    const worker before = *this_thread->worker;
+    this_thread->worker->scratch = NULL;
+    TAILQ_INSERT_HEAD(&work->pool->entries, &stand_in, order);
+    pause_driver(&stand_in, ENTRY_WAITING);
+    TAILQ_REMOVE(&work->pool->entries, &stand_in, order);
+    mrf_free(this_thread->worker->scratch);
+    this_thread->worker->scratch = before.scratch;
+    this_thread->worker->scratch_bytes = before.scratch_bytes;
 }
 
 static bool is_cancelled(void *owner) {
-    ticket *work = owner;
-    if (this_runner && this_runner->seat && has_news(work->pool, this_runner->seat)) {
+    queue_entry *work = owner;
+    if (this_thread && this_thread->worker && has_news(work->pool, this_thread->worker)) {
         pthread_mutex_lock(&work->pool->lock);
-        charge(work, this_runner->seat);
+        charge(work, this_thread->worker);
         if (is_in_the_way_of_shorter(work))
             pause_anywhere(work);
-        this_runner->seat->owes_review = true;
+        this_thread->worker->owes_review = true;
         pthread_mutex_unlock(&work->pool->lock);
     }
-    /* With every processor computing, an HTTP thread or a local client would wait for the kernel's next
-     * tick, which is several times as long as a small request. Yielding costs the work its share
-     * against other programs, so it stops when the requests do. */
-    if (this_runner && work->item->tier == WORK_BACKGROUND &&
-        clock_seconds() < work->pool->last_short_work + yielding_seconds)
-        sched_yield();
     return work->item->is_cancelled;
 }
 
 static void report_progress(void *owner, double fraction) {
-    ticket *work = owner;
+    queue_entry *work = owner;
     if (work->item->progress)
         work->item->progress(work->item, fraction);
     review(work);
 }
 
-mrf_context context_of(ticket *work) {
+mrf_context context_of(queue_entry *work) {
     return (mrf_context){.isa = work->pool->options.isa,
                          .threads = work->pool->options.workers,
                          .owner = work,

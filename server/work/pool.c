@@ -7,24 +7,22 @@
 #include <stdlib.h>
 
 static const double tidy_after_seconds = 2;
-/* Freed memory is kept for the next request, but no more than this: the budget has lost sight of it. */
-static const size_t most_kept_bytes = (size_t)128 << 20;
 
 work_pool *pool_create(const pool_options *options, mrf_error *error) {
     work_pool *pool = malloc(sizeof *pool);
-    seat *seats = calloc((size_t)options->workers, sizeof *seats);
-    if (!pool || !seats) {
+    worker *workers = calloc((size_t)options->workers, sizeof *workers);
+    if (!pool || !workers) {
         free(pool);
-        free(seats);
+        free(workers);
         return mrf_out_of_memory(error), NULL;
     }
-    *pool = (work_pool){.options = *options, .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP, .seats = seats};
-    TAILQ_INIT(&pool->tickets);
+    *pool = (work_pool){.options = *options, .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP, .workers = workers, .thread_main = thread_main};
+    TAILQ_INIT(&pool->entries);
     bool started = true;
     pthread_mutex_lock(&pool->lock);
     for (int i = 0; started && i < options->workers; i++) {
-        seats[i].next_free = pool->free_seats;
-        pool->free_seats = &seats[i];
+        workers[i].next_free = pool->free_workers;
+        pool->free_workers = &workers[i];
         started = start_thread(pool);
     }
     pthread_mutex_unlock(&pool->lock);
@@ -41,13 +39,13 @@ void pool_destroy(work_pool *pool) {
         return;
     stop_threads(pool);
     for (int i = 0; i < pool->options.workers; i++)
-        mrf_free(pool->seats[i].scratch);
+        mrf_free(pool->workers[i].scratch);
     while (pool->accounts) {
         account *closed = pool->accounts;
         pool->accounts = closed->next;
         free(closed);
     }
-    free(pool->seats);
+    free(pool->workers);
     free(pool);
 }
 
@@ -59,24 +57,24 @@ static bool has_room(const work_pool *pool, const account *owner, mrf_error *err
                     pool->options.max_queue);
 }
 
-static ticket *admit(work_pool *pool, work_item *item, bool is_guest, mrf_error *error) {
+static queue_entry *admit(work_pool *pool, work_item *item, bool is_guest, mrf_error *error) {
     account *owner = account_of(pool, item->owner);
     if (owner && !item->is_patient && !has_room(pool, owner, error))
         return NULL;
-    ticket *work = owner ? malloc(sizeof *work) : NULL;
+    queue_entry *work = owner ? malloc(sizeof *work) : NULL;
     if (!work)
         return mrf_out_of_memory(error), NULL;
-    *work = (ticket){.pool = pool,
+    *work = (queue_entry){.pool = pool,
                      .item = item,
                      .account = owner,
                      .tier = item->tier,
-                     .state = is_guest ? TICKET_WAITING : TICKET_QUEUED,
+                     .state = is_guest ? ENTRY_WAITING : ENTRY_QUEUED,
                      .driver = is_guest ? &work->guest : NULL,
                      .guest.wake = PTHREAD_COND_INITIALIZER};
-    item->ticket = work;
+    item->entry = work;
     owner->impatient_items += !item->is_patient;
-    TAILQ_INSERT_TAIL(&pool->tickets, work, order);
-    offer_seats(pool, 1);
+    TAILQ_INSERT_TAIL(&pool->entries, work, order);
+    offer_workers(pool, 1);
     return work;
 }
 
@@ -90,58 +88,46 @@ bool pool_submit(work_pool *pool, work_item *item, mrf_error *error) {
 bool pool_enter(work_pool *pool, work_item *item, mrf_context *context, mrf_error *error) {
     machine_prepare_thread();
     pthread_mutex_lock(&pool->lock);
-    ticket *work = admit(pool, item, true, error);
+    queue_entry *work = admit(pool, item, true, error);
     if (work) {
-        this_runner = &work->guest;
-        await_seat(work);
+        this_thread = &work->guest;
+        await_worker(work);
         *context = context_of(work);
     }
     pthread_mutex_unlock(&pool->lock);
     return work != NULL;
 }
 
-void retire(ticket *work) {
-    work_pool *pool = work->pool;
-    work_item *item = work->item;
-    const bool is_guest = work->driver == &work->guest, was_large = work->claimed_bytes > most_kept_bytes;
-    charge(work, work->driver->seat);
-    TAILQ_REMOVE(&pool->tickets, work, order);
-    work->account->impatient_items -= !item->is_patient;
-    item->ticket = NULL;
-
-    pthread_mutex_unlock(&pool->lock);
-    if (item->finished)
-        item->finished(item);
-    if (was_large)
-        machine_release_memory();
+void pool_leave(work_item *item) {
+    work_pool *pool = item->entry->pool;
     pthread_mutex_lock(&pool->lock);
-
-    pool->claimed_bytes -= work->claimed_bytes;
-    if (is_guest)
-        release_seat(pool, work->driver);
-    free(work);
+    retire(item->entry);
+    this_thread = NULL;
+    pthread_mutex_unlock(&pool->lock);
 }
 
-void pool_leave(work_item *item) {
-    work_pool *pool = item->ticket->pool;
-    pthread_mutex_lock(&pool->lock);
-    retire(item->ticket);
-    this_runner = NULL;
-    pthread_mutex_unlock(&pool->lock);
+void work_expect_seconds(work_item *item, double seconds) {
+    queue_entry *work = item->entry;
+    pthread_mutex_lock(&work->pool->lock);
+    demote(work, tier_for(seconds));
+    work->has_estimate = true;
+    if (work->tier != WORK_SHORT)
+        pause_driver(work, ENTRY_WAITING);
+    pthread_mutex_unlock(&work->pool->lock);
 }
 
 void pool_cancel(work_pool *pool, work_item *item) {
     pthread_mutex_lock(&pool->lock);
     item->is_cancelled = true;
-    offer_seats(pool, 1);
+    offer_workers(pool, 1);
     pthread_mutex_unlock(&pool->lock);
 }
 
 void pool_tidy(work_pool *pool) {
     pthread_mutex_lock(&pool->lock);
-    offer_seats(pool, 1); /* to claims that have waited too long */
+    offer_workers(pool, 1); /* to claims that have waited too long */
     const bool is_due = !pool->is_tidy && clock_seconds() - pool->last_active > tidy_after_seconds;
-    for (seat *spare = pool->free_seats; is_due && spare; spare = spare->next_free) {
+    for (worker *spare = pool->free_workers; is_due && spare; spare = spare->next_free) {
         mrf_free(spare->scratch);
         spare->scratch = NULL;
     }
@@ -149,7 +135,7 @@ void pool_tidy(work_pool *pool) {
     const size_t counted_bytes = pool->claimed_bytes + pool->held_bytes;
     const bool is_busy = !pool->is_tidy;
     pthread_mutex_unlock(&pool->lock);
-    if (is_due || (is_busy && machine_resident_bytes() > counted_bytes + most_kept_bytes))
+    if (is_due || (is_busy && machine_resident_bytes() > counted_bytes + MOST_KEPT_BYTES))
         machine_release_memory();
 }
 
@@ -160,13 +146,13 @@ pool_status pool_inspect(work_pool *pool) {
                           .memory_budget = pool->options.memory_budget,
                           .memory_in_use = pool->claimed_bytes + pool->held_bytes,
                           .computed_seconds = pool->computed_seconds};
-    for (const seat *spare = pool->free_seats; spare; spare = spare->next_free)
+    for (const worker *spare = pool->free_workers; spare; spare = spare->next_free)
         status.busy_workers--;
-    const ticket *work = NULL;
-    TAILQ_FOREACH(work, &pool->tickets, order) {
-        const bool is_queued = work->state == TICKET_QUEUED || work->wanted_bytes;
+    const queue_entry *work = NULL;
+    TAILQ_FOREACH(work, &pool->entries, order) {
+        const bool is_queued = work->state == ENTRY_QUEUED || work->wanted_bytes;
         status.queued += is_queued;
-        status.started += !is_queued && work == work->item->ticket;
+        status.started += !is_queued && work == work->item->entry;
     }
     pthread_mutex_unlock(&pool->lock);
     return status;

@@ -39,7 +39,8 @@ struct work_item {
 
     atomic_bool is_cancelled; /* a signal handler may set it; others call pool_cancel */
     bool ran_too_long;        /* read it once the work has failed */
-    struct ticket *ticket;    /* the pool's own */
+    size_t refused_bytes; /* likewise: a claim that the budget could never hold */
+struct queue_entry *entry;    /* the pool's own */
 };
 
 typedef struct {
@@ -77,7 +78,8 @@ void work_expect_seconds(work_item *item, double seconds);
  * MRF_TOO_LARGE if the budget could never hold it, and with MRF_BUSY if it might later. */
 bool work_claim_memory(work_item *item, size_t bytes, mrf_error *error);
 
-/* Fails with MRF_TOO_LARGE as a claim of this much by long work would. */
+/* The most that long work may claim. Past it, the second fails with MRF_TOO_LARGE as such a claim would. */
+size_t pool_memory_limit(const work_pool *pool);
 bool pool_could_hold(const work_pool *pool, size_t bytes, mrf_error *error);
 
 /* Counts memory that is held outside work, such as an upload or a reply, against the budget. It never
