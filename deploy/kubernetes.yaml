@@ -45,6 +45,10 @@ spec:
           readinessProbe:
             httpGet: {path: /ready, port: http}
             periodSeconds: 3
+          # A pod gets requests for a moment after it is told to stop, until the service has dropped it.
+          lifecycle:
+            preStop:
+              exec: {command: [sleep, "5"]}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

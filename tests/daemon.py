@@ -156,7 +156,7 @@ class Daemon:
         finally:
             connection.close()
 
-    def get(self, path: str, **options: Any) -> Reply:
+    def get(self, path: str, /, **options: Any) -> Reply:
         return self.request("GET", path, **options)
 
     def post(self, path: str, body: bytes | Iterable[bytes] | None = None, **options: Any) -> Reply:

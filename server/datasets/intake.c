@@ -107,11 +107,12 @@ static bool add_picture(dataset_intake *intake, const dataset_name *given, const
 }
 
 /* Fails with MRF_UNPROCESSABLE for a name that rules its file out. */
-static bool accept_name(const char *given, dataset_name *name, mrf_error *error) {
+static bool accept_name(const dataset_intake *intake, const char *given, dataset_name *name, mrf_error *error) {
     json_t *text = json_lossy_string(given);
     if (!text)
         return mrf_out_of_memory(error);
-    const bool fits = dataset_tidy_name(json_string_value(text), name);
+    char path[4 * DATASET_NAME_BYTES];
+const bool fits = snprintf(path, sizeof path, "%s/%s", intake->folder, json_string_value(text)) < (int)sizeof path && dataset_tidy_name(path, name);
     json_decref(text);
     if (!fits)
         return mrf_fail(error, MRF_UNPROCESSABLE, "its name is longer than %d bytes", DATASET_NAME_BYTES - 2);
@@ -147,7 +148,7 @@ static bool add_entry(dataset_intake *intake, unpacker *archive, const unpack_en
         return skip(intake, entry->name, entry->obstacle, error);
     dataset_name name;
     byte_buffer contents = {0};
-    const bool ok = accept_name(entry->name, &name, error) &&
+    const bool ok = accept_name(intake, entry->name, &name, error) &&
                             unpack_picture(intake, archive, entry->size, &contents, error)
                         ? add_picture(intake, &name, contents.bytes, contents.size, error)
                         : skip_or_fail(intake, entry->name, error);
@@ -167,12 +168,13 @@ static bool add_entries(dataset_intake *intake, unpacker *archive, mrf_error *er
     return false;
 }
 
-bool intake_add(dataset_intake *intake, const char *name, const void *bytes, size_t size, mrf_error *error) {
+bool intake_add(dataset_intake *intake, const char *folder, const char *name, const void *bytes, size_t size, mrf_error *error) {
+intake->folder = folder;
     picture_format format;
     mrf_error not_a_picture;
     dataset_name tidy;
     if (picture_recognise(bytes, size, &format, &not_a_picture))
-        return accept_name(name, &tidy, error) ? add_picture(intake, &tidy, bytes, size, error)
+        return accept_name(intake, name, &tidy, error) ? add_picture(intake, &tidy, bytes, size, error)
                                                : skip_or_fail(intake, name, error);
     unpacker *archive = unpack_open(bytes, size, &intake->quota, error);
     if (!archive && error->status == MRF_UNSUPPORTED) {
@@ -197,8 +199,7 @@ static bool refuse_as_empty(const dataset_intake *intake, mrf_error *error) {
     }
     return mrf_fail(
         error, MRF_UNPROCESSABLE,
-        "the upload has no usable picture; send PNG, JPEG, TIFF or WebP files, or a zip or tar of "
-        "them%s",
+        "the upload has no usable picture; send pictures, or a zip or tar of them%s",
         reasons);
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     const mrf_context *context;
 
     bool is_new;
+const char *folder; /* of what is being added */
     json_t *digests; /* of the dataset's files, by name */
     store_upload upload;
     json_t *skipped;
@@ -27,8 +28,8 @@ typedef struct {
 bool intake_begin(dataset_intake *intake, mrf_error *error);
 
 /* Adds a picture, or the pictures in an archive. What is not a usable picture is noted and skipped.
- * `name` may be empty. */
-bool intake_add(dataset_intake *intake, const char *name, const void *bytes, size_t size, mrf_error *error);
+ * All go in `folder`. It and `name` may be empty. */
+bool intake_add(dataset_intake *intake, const char *folder, const char *name, const void *bytes, size_t size, mrf_error *error);
 
 /* Returns the dataset's description, with "added", "skipped" and "skipped_count". Fails with
  * MRF_UNPROCESSABLE if the upload held no picture. */

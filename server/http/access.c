@@ -1,7 +1,7 @@
 /* Who may call. A browser lets any page send requests to loopback, so without these checks a foreign page
  * could drive a daemon that has no key: directly, which Origin shows, or by pointing its own name at
  * 127.0.0.1, which Host shows. */
-#include "server/http/exchange.h"
+#include "server/http/internal.h"
 
 #include <arpa/inet.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Leads each of libmicrohttpd's calls to the next stage of an exchange. */
-#include "server/http/exchange.h"
+#include "server/http/internal.h"
 
 #include "server/support/clock.h"
 
@@ -43,7 +43,7 @@ static bool check_capacity(exchange *ex) {
 static bool admit(exchange *ex) {
     static const route preflight = {"OPTIONS", "*",         FOR_ANYONE,
                                     BODY_NONE, HTTP_INLINE, access_answer_preflight};
-    route_find(ex->method, ex->path, &ex->match);
+    route_find(ex->server->routes, ex->method, ex->path, &ex->match);
     if (access_is_preflight(ex))
         ex->match.route = &preflight;
     ex->request.argument = ex->match.argument[0] ? ex->match.argument : NULL;

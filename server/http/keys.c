@@ -13,8 +13,6 @@
 
 enum { DIGEST_BYTES = 32, RANDOM_BYTES = 24, MOST_FILE_BYTES = 1 << 20 };
 
-static const char default_name[] = "default";
-
 typedef struct named_key {
     char name[65];
     bool can_train;
@@ -31,7 +29,7 @@ static const named_key *find(const keyring *ring, const uint8_t *digest) {
 
 bool keyring_identify(const keyring *ring, const char *key, http_caller *caller) {
     if (ring->count == 0) {
-        *caller = (http_caller){default_name, true};
+        *caller = (http_caller){HTTP_DEFAULT_CALLER, true};
         return true;
     }
     uint8_t digest[DIGEST_BYTES];
@@ -123,7 +121,7 @@ static bool add_own_key(keyring *ring, const settings *chosen, mrf_error *error)
     const bool is_added = folder_create(chosen->data_dir, 0700, error) &&
                           (access(path, F_OK) == 0 || write_new_key(path, error)) &&
                           file_read(path, MOST_FILE_BYTES, &key, error) &&
-                          add_key(ring, default_name, (const char *)key.bytes, key.size, true, error);
+                          add_key(ring, HTTP_DEFAULT_CALLER, (const char *)key.bytes, key.size, true, error);
     buffer_free(&key);
     if (is_added)
         log_event("key", json_pack("{so ss}", "file", json_lossy_string(path), "message",
@@ -133,7 +131,7 @@ static bool add_own_key(keyring *ring, const settings *chosen, mrf_error *error)
 
 bool keyring_load(keyring *ring, const settings *chosen, bool is_loopback, mrf_error *error) {
     if (chosen->api_key &&
-        !add_key(ring, default_name, chosen->api_key, strlen(chosen->api_key), true, error))
+        !add_key(ring, HTTP_DEFAULT_CALLER, chosen->api_key, strlen(chosen->api_key), true, error))
         return false;
     if (chosen->api_keys && !add_listed_keys(ring, chosen->api_keys, "the setting api_keys", error))
         return false;

@@ -1,7 +1,6 @@
 #include "server/http/metrics.h"
 
 #include "core/base/numbers.h"
-#include "server/http/exchange.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,24 +18,23 @@ typedef struct {
 } route_counts;
 
 struct http_metrics {
-    route_counts unmatched;
-    route_counts of_route[];
+    const route_table *routes;
+route_counts of_route[]; /* and one more, for requests that matched none */
 };
 
-http_metrics *http_metrics_create(void) {
-    return calloc(1, sizeof(http_metrics) + route_count * sizeof(route_counts));
+http_metrics *http_metrics_create(const route_table *routes) {
+http_metrics *metrics = calloc(1, sizeof *metrics + (routes->count + 1) * sizeof(route_counts));
+if (metrics)
+metrics->routes = routes;
+return metrics;
 }
 
 void http_metrics_free(http_metrics *metrics) {
     free(metrics);
 }
 
-static route_counts *counts_of(http_metrics *metrics, size_t route_index) {
-    return route_index < route_count ? &metrics->of_route[route_index] : &metrics->unmatched;
-}
-
 void http_metrics_count(http_metrics *metrics, size_t route_index, int status, double seconds) {
-    route_counts *counts = counts_of(metrics, route_index);
+    route_counts *counts = &metrics->of_route[route_index];
     size_t bucket = 0;
     while (seconds > bucket_seconds[bucket])
         bucket++;
@@ -79,21 +77,19 @@ static void write_latencies(FILE *text, const char *labels, const route_counts *
 /* Labels come from the table and never from a request, so their number is bounded. */
 static void write_each_route(FILE *text, http_metrics *metrics,
                              void (*write)(FILE *, const char *, const route_counts *)) {
-    for (size_t i = 0; i <= route_count; i++) {
+    for (size_t i = 0; i <= metrics->routes->count; i++) {
+const route *row = i < metrics->routes->count ? &metrics->routes->rows[i] : NULL;
         char labels[128];
         snprintf(labels, sizeof labels, "method=\"%s\",route=\"%s\"",
-                 i < route_count ? routes[i].method : "other", i < route_count ? routes[i].path : "other");
-        write(text, labels, counts_of(metrics, i));
+                 row ? row->method : "other", row ? row->path : "other");
+        write(text, labels, &metrics->of_route[i]);
     }
 }
 
-void http_metrics_write(const http_server *server, FILE *text) {
+void http_metrics_write(http_metrics *metrics, FILE *text) {
     write_heading(text, "mrfd_requests_total", "counter", "Finished requests.");
-    write_each_route(text, server->metrics, write_statuses);
+    write_each_route(text, metrics, write_statuses);
     write_heading(text, "mrfd_request_duration_seconds", "histogram",
                   "From the headers to the last byte sent.");
-    write_each_route(text, server->metrics, write_latencies);
-    metric_write(text, "mrfd_open_requests", server->open_exchanges,
-                 "Requests under way, this one included.");
-    metric_write(text, "mrfd_open_connections", server->open_connections, "Open connections.");
+    write_each_route(text, metrics, write_latencies);
 }

@@ -4,7 +4,7 @@
  * unread data resets it, which would lose an early refusal on a client that sends everything before it
  * reads. Such a socket is kept, and emptied, until the client is done. */
 #include "core/base/numbers.h"
-#include "server/http/exchange.h"
+#include "server/http/internal.h"
 #include "server/support/clock.h"
 
 #include <errno.h>
@@ -95,18 +95,15 @@ static bool enforce_deadlines(http_server *server) {
     return goes_on;
 }
 
-void *peers_watch_thread(void *argument) {
-    http_server *server = argument;
-    while (enforce_deadlines(server)) {
-        steps_sweep(server);
-        const double until = clock_seconds() + SWEEP_MILLISECONDS * 1e-3;
-        while (clock_seconds() < until) {
-            struct epoll_event events[64];
-            const int count =
-                epoll_wait(server->lingering_poll, events, MRF_COUNT(events), SWEEP_MILLISECONDS);
-            for (int i = 0; i < count; i++)
-                discard_input(server, events[i].data.ptr);
-        }
+bool peers_watch(http_server *server) {
+    if (!enforce_deadlines(server))
+        return false;
+    const double until = clock_seconds() + SWEEP_MILLISECONDS * 1e-3;
+    while (clock_seconds() < until) {
+        struct epoll_event events[64];
+        const int count = epoll_wait(server->lingering_poll, events, MRF_COUNT(events), SWEEP_MILLISECONDS);
+        for (int i = 0; i < count; i++)
+            discard_input(server, events[i].data.ptr);
     }
-    return NULL;
+    return true;
 }

@@ -1,98 +1,16 @@
-/* Replies, problems, and the record of each exchange. */
-#include "server/http/exchange.h"
+/* Sends the reply or the problem, and keeps the record of each exchange. */
+#include "server/http/internal.h"
 #include "server/support/clock.h"
 #include "server/support/json.h"
 #include "server/support/log.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
-static const char problem_type[] = "application/problem+json";
-
-int http_status_for(mrf_status status) {
-    static const int statuses[] = {
-        [MRF_OK] = 200,        [MRF_INVALID] = 400,     [MRF_UNAUTHENTICATED] = 401,
-        [MRF_FORBIDDEN] = 403, [MRF_NOT_FOUND] = 404,   [MRF_CONFLICT] = 409,
-        [MRF_TOO_LARGE] = 413, [MRF_UNSUPPORTED] = 415, [MRF_UNPROCESSABLE] = 422,
-        [MRF_BUSY] = 429,      [MRF_UNAVAILABLE] = 503, [MRF_NO_MEMORY] = 503,
-        [MRF_NO_SPACE] = 507,  [MRF_CANCELLED] = 503,   [MRF_INTERNAL] = 500};
-    return statuses[status];
-}
-
-json_t *http_problem(int status, const char *detail) {
-    return json_pack("{ss ss si so}", "type", "about:blank", "title",
-                     MHD_get_reason_phrase_for((unsigned)status), "status", status, "detail",
-                     json_lossy_string(detail));
-}
-
-const char *http_header(const http_request *request, const char *name) {
-    return MHD_lookup_connection_value(exchange_of(request)->connection, MHD_HEADER_KIND, name);
-}
-
-bool http_add_header(http_request *request, const char *name, const char *value, mrf_error *error) {
-    return MHD_add_response_header(exchange_of(request)->reply, name, value) == MHD_YES ||
-           mrf_out_of_memory(error);
-}
-
-static bool set_reply(http_request *request, int status, const char *type, struct MHD_Response *reply,
-                      size_t size, mrf_error *error) {
-    exchange *ex = exchange_of(request);
-    if (!reply)
-        return mrf_out_of_memory(error);
-    if (ex->reply)
-        MHD_destroy_response(ex->reply);
-    ex->reply = reply;
-    ex->status = status;
-    ex->reply_bytes = size;
-    ex->reply_memory = 0;
-    return !type || http_add_header(request, MHD_HTTP_HEADER_CONTENT_TYPE, type, error);
-}
-
-bool http_reply_bytes(http_request *request, int status, const char *type, void *bytes, size_t size,
-                      mrf_error *error) {
-    struct MHD_Response *reply = MHD_create_response_from_buffer_with_free_callback(size, bytes, free);
-    if (!reply)
-        free(bytes);
-    const bool is_set = set_reply(request, status, type, reply, size, error);
-    exchange_of(request)->reply_memory = size;
-    return is_set;
-}
-
-bool http_reply_static(http_request *request, int status, const char *type, const void *bytes, size_t size,
-                       mrf_error *error) {
-    struct MHD_Response *reply = MHD_create_response_from_buffer(size, (void *)bytes, MHD_RESPMEM_PERSISTENT);
-    return set_reply(request, status, type, reply, size, error);
-}
-
-bool http_reply_file(http_request *request, const char *type, int descriptor, size_t size, mrf_error *error) {
-    struct MHD_Response *reply = MHD_create_response_from_fd(size, descriptor);
-    if (!reply)
-        close(descriptor);
-    return set_reply(request, MHD_HTTP_OK, type, reply, size, error);
-}
-
-static bool reply_document(http_request *request, int status, const char *type, json_t *value,
-                           mrf_error *error) {
-    char *text = json_to_text(value, JSON_REAL_PRECISION(15));
-    json_decref(value);
-    if (!text)
-        return mrf_out_of_memory(error);
-    const size_t length = strlen(text);
-    text[length] = '\n';
-    return http_reply_bytes(request, status, type, text, length + 1, error);
-}
-
-bool http_reply_json(http_request *request, int status, json_t *value, mrf_error *error) {
-    return reply_document(request, status, "application/json", value, error);
-}
 
 static bool reply_problem(exchange *ex, mrf_error *error) {
     http_request *request = &ex->request;
     const bool is_wrong_method = !ex->match.route && ex->error.status == MRF_INVALID;
     const int status = is_wrong_method ? MHD_HTTP_METHOD_NOT_ALLOWED : http_status_for(ex->error.status);
-    if (!reply_document(request, status, problem_type, http_problem(status, ex->error.detail), error))
+    if (!http_reply_problem(request, status, ex->error.detail, error))
         return false;
     switch (status) {
     case MHD_HTTP_UNAUTHORIZED:

@@ -9,15 +9,19 @@
 #include "server/service.h"
 #include "server/support/buffer.h"
 
+/* The name of api_key, and of every caller where no key is needed. */
+#define HTTP_DEFAULT_CALLER "default"
+
 typedef struct {
-    const char *name; /* owns jobs and datasets; "default" where no key is needed */
+const char *name; /* owns jobs, datasets and models */
     bool can_train;   /* and change models */
 } http_caller;
 
 /* A file in a multipart form: a part with a file name, or one called image or mask. */
 typedef struct {
     char *field, *file_name; /* the file name may be empty, and is any bytes that the client chose */
-    byte_buffer contents;
+    const uint8_t *bytes;
+size_t start, size; /* in the form */
 } http_file;
 
 typedef struct {
@@ -64,11 +68,14 @@ void http_notify(struct http_server *server, const char *topic);
 /* A request header, or NULL. */
 const char *http_header(const http_request *request, const char *name);
 
+/* Whether any header of this name has the token in its list. */
+bool http_header_lists(const http_request *request, const char *name, const char *token);
+
 /* Each of these takes over its content, also on failure, and replaces any earlier reply. */
 bool http_reply_bytes(http_request *request, int status, const char *type, void *bytes, size_t size,
                       mrf_error *error);                                                  /* from malloc */
 bool http_reply_json(http_request *request, int status, json_t *value, mrf_error *error); /* NULL fails */
-bool http_reply_file(http_request *request, const char *type, int descriptor, size_t size, mrf_error *error);
+bool http_reply_problem(http_request *request, int status, const char *detail, mrf_error *error);
 
 /* For bytes that outlive the request, or none with a NULL type. */
 bool http_reply_static(http_request *request, int status, const char *type, const void *bytes, size_t size,

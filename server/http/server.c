@@ -1,6 +1,6 @@
 /* Starts and stops libmicrohttpd and the threads around it. */
 #include "core/base/numbers.h"
-#include "server/http/exchange.h"
+#include "server/http/internal.h"
 #include "server/support/files.h"
 #include "server/support/log.h"
 #include "server/version.h"
@@ -49,16 +49,17 @@ static bool read_pem(const char *path, byte_buffer *text, mrf_error *error) {
     return !path || (file_read(path, MOST_PEM_BYTES, text, error) && buffer_append(text, "", 1, error));
 }
 
-http_server *http_server_create(service *parts, mrf_error *error) {
+http_server *http_server_create(service *parts, const route_table *routes, mrf_error *error) {
     const settings *chosen = parts->settings;
     http_server *server = malloc(sizeof *server);
     if (!server)
         return mrf_out_of_memory(error), NULL;
     *server = (http_server){.parts = parts,
                             .settings = chosen,
-                            .listener = -1,
+                            .routes = routes,
+.listener = -1,
                             .max_connections = connections_that_fit(chosen->max_connections),
-                            .metrics = http_metrics_create(),
+                            .metrics = http_metrics_create(routes),
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .lingering_poll = epoll_create1(EPOLL_CLOEXEC),
                             .blocking_wake = PTHREAD_COND_INITIALIZER};
@@ -75,10 +76,16 @@ http_server *http_server_create(service *parts, mrf_error *error) {
     return NULL;
 }
 
+static void *watch_thread(void *server) {
+    while (peers_watch(server))
+        steps_sweep(server);
+    return NULL;
+}
+
 static bool start_threads(http_server *server, mrf_error *error) {
     for (; server->thread_count < (int)MRF_COUNT(server->threads); server->thread_count++)
         if (pthread_create(&server->threads[server->thread_count], NULL,
-                           server->thread_count ? steps_blocking_thread : peers_watch_thread, server))
+                           server->thread_count ? steps_blocking_thread : watch_thread, server))
             return mrf_fail(error, MRF_NO_MEMORY, "cannot start the HTTP server's threads");
     return true;
 }
@@ -137,6 +144,12 @@ void http_server_drain(http_server *server) {
 
 bool http_server_is_draining(const http_server *server) {
     return server->is_draining;
+}
+
+void http_server_write_metrics(const http_server *server, FILE *text) {
+    http_metrics_write(server->metrics, text);
+    metric_write(text, "mrfd_open_requests", server->open_exchanges, "Requests under way, this one included.");
+    metric_write(text, "mrfd_open_connections", server->open_connections, "Open connections.");
 }
 
 bool http_server_is_idle(const http_server *server) {

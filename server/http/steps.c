@@ -1,6 +1,6 @@
 /* Runs a route's steps, each in its place. While any runs off the connection's thread the exchange is
  * "away": its connection is suspended, so libmicrohttpd can neither touch nor free it. */
-#include "server/http/exchange.h"
+#include "server/http/internal.h"
 #include "server/support/clock.h"
 
 #include <math.h>

@@ -1,14 +1,12 @@
 /* Takes in the query and the body. Memory is counted as the bytes arrive, not as they are promised, so a
  * stalled upload costs only what it has sent. */
-#include "server/http/exchange.h"
+#include "server/http/internal.h"
+#include "server/support/json.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum {
-    FORM_BUFFER_BYTES = 16 << 10,
     FORM_PART_BYTES = 256, /* what a part costs beside its contents */
     MOST_PARAMETERS = 64,
     MOST_PARAMETER_BYTES = 4096,
@@ -58,12 +56,9 @@ static bool add_parameter(exchange *ex, const char *name, const char *text, size
     if (json_object_size(parameters) >= MOST_PARAMETERS)
         return mrf_fail(&ex->error, MRF_INVALID, "there are over %d parameters; no route takes so many",
                         MOST_PARAMETERS);
-    errno = 0;
-    if (!memchr(text, 0, size) && json_object_set_new(parameters, name, json_stringn(text, size)) == 0)
-        return true;
-    return errno == ENOMEM
-               ? mrf_out_of_memory(&ex->error)
-               : mrf_fail(&ex->error, MRF_INVALID, "the parameter '%.60s' must be UTF-8 text", name);
+    if (!is_utf8_text(name, strlen(name)) || !is_utf8_text(text, size))
+        return mrf_fail(&ex->error, MRF_INVALID, "the parameter '%.60s' must be UTF-8 text", name);
+    return json_object_set_new(parameters, name, json_stringn(text, size)) == 0 || mrf_out_of_memory(&ex->error);
 }
 
 static enum MHD_Result add_argument(void *ex, enum MHD_ValueKind kind, const char *name, const char *value) {
@@ -73,75 +68,23 @@ static enum MHD_Result add_argument(void *ex, enum MHD_ValueKind kind, const cha
     return (!*name && !*value) || add_parameter(ex, name, value, strlen(value)) ? MHD_YES : MHD_NO;
 }
 
-static void free_file(http_file *file) {
-    free(file->field);
-    free(file->file_name);
-    buffer_free(&file->contents);
-    *file = (http_file){0};
-}
-
-static bool end_text_field(exchange *ex) {
-    const byte_buffer *text = &ex->text_field.contents;
-    const bool is_added =
-        !ex->text_field.field ||
-        add_parameter(ex, ex->text_field.field, text->size ? (char *)text->bytes : "", text->size);
-    free_file(&ex->text_field);
-    return is_added;
-}
-
-static http_file *current_part(exchange *ex) {
-    if (ex->text_field.field)
-        return &ex->text_field;
-    return ex->request.file_count ? &ex->request.files[ex->request.file_count - 1] : NULL;
-}
-
-static bool begin_part(exchange *ex, const char *name, const char *file_name) {
-    if (!end_text_field(ex) || !hold(ex, FORM_PART_BYTES))
+static bool add_file(exchange *ex, const form_part *part) {
+    const char *file_name = part->has_file_name ? part->file_name : "";
+    if (!hold(ex, FORM_PART_BYTES + strlen(file_name)) || !buffer_append(&ex->file_list, &(http_file){.start = part->start, .size = part->size}, sizeof(http_file), &ex->error))
         return false;
-    http_file *part = &ex->text_field;
-    if (file_name || strcmp(name, "image") == 0 || strcmp(name, "mask") == 0) {
-        if (!buffer_append(&ex->file_list, &(http_file){0}, sizeof(http_file), &ex->error))
-            return false;
-        ex->request.files = (http_file *)ex->file_list.bytes;
-        part = &ex->request.files[ex->request.file_count++];
-    }
-    return ((part->field = strdup(name)) && (part->file_name = strdup(file_name ? file_name : ""))) ||
-           mrf_out_of_memory(&ex->error);
+    ex->request.files = (http_file *)ex->file_list.bytes;
+    http_file *file = &ex->request.files[ex->request.file_count++];
+    return ((file->field = strdup(part->name)) && (file->file_name = strdup(file_name))) || mrf_out_of_memory(&ex->error);
 }
 
-/* libmicrohttpd may announce a part with an empty piece before its first real one. */
-static bool is_same_part(const http_file *part, const char *name, const char *file_name) {
-    return part && part->contents.size == 0 && strcmp(part->field, name) == 0 &&
-           strcmp(part->file_name, file_name ? file_name : "") == 0;
-}
-
-static enum MHD_Result take_form_piece(void *argument, enum MHD_ValueKind kind, const char *name,
-                                       const char *file_name, const char *type, const char *encoding,
-                                       const char *bytes, uint64_t offset, size_t size) {
-    (void)kind, (void)type, (void)encoding;
-    exchange *ex = argument;
-    if (has_failed(ex) || !name)
-        return MHD_NO;
-    if (offset == 0 && !is_same_part(current_part(ex), name, file_name) && !begin_part(ex, name, file_name))
-        return MHD_NO;
-    if (ex->text_field.field && offset + size > MOST_PARAMETER_BYTES) {
-        mrf_error_set(&ex->error, MRF_INVALID,
-                      "the form's field '%.60s' is too long for a parameter; send the picture as 'image'",
-                      name);
-        return MHD_NO;
-    }
-    return buffer_append(&current_part(ex)->contents, bytes, size, &ex->error) ? MHD_YES : MHD_NO;
-}
-
-/* libmicrohttpd fails alike for bad input and for lack of memory; errno, cleared before, tells which. */
-static bool refuse_form(exchange *ex) {
-    if (has_failed(ex))
-        return false;
-    if (errno == ENOMEM)
-        return mrf_out_of_memory(&ex->error);
-    return mrf_fail(&ex->error, MRF_INVALID,
-                    "the multipart form is malformed or cut short: it needs a boundary in Content-Type, a "
-                    "name in quotes for each part, and a closing boundary");
+static bool take_part(void *owner, const form_part *part) {
+    exchange *ex = owner;
+    if (part->has_file_name || strcmp(part->name, "image") == 0 || strcmp(part->name, "mask") == 0)
+        return add_file(ex, part);
+    if (part->size > MOST_PARAMETER_BYTES)
+        return mrf_fail(&ex->error, MRF_INVALID,
+                        "the form's field '%.60s' is too long for a parameter; send the picture as 'image'", part->name);
+    return add_parameter(ex, part->name, (const char *)ex->form_body.bytes + part->start, part->size);
 }
 
 bool upload_begin(exchange *ex) {
@@ -150,16 +93,10 @@ bool upload_begin(exchange *ex) {
     if (!(ex->request.parameters = json_object()))
         return mrf_out_of_memory(&ex->error);
     MHD_get_connection_values(ex->connection, MHD_GET_ARGUMENT_KIND, add_argument, ex);
-    static const char form_type[] = MHD_HTTP_POST_ENCODING_MULTIPART_FORMDATA;
     const char *type = http_header(&ex->request, MHD_HTTP_HEADER_CONTENT_TYPE);
     const route_body body = ex->match.route->body;
-    ex->request.is_form = (body == BODY_UPLOAD || body == BODY_MODEL) && type &&
-                          strncasecmp(type, form_type, strlen(form_type)) == 0;
-    errno = 0;
-    if (ex->request.is_form &&
-        !(ex->form = MHD_create_post_processor(ex->connection, FORM_BUFFER_BYTES, take_form_piece, ex)))
-        return refuse_form(ex);
-    return !has_failed(ex);
+    ex->request.is_form = (body == BODY_UPLOAD || body == BODY_MODEL) && header_lists(type, "multipart/form-data");
+    return !has_failed(ex) && (!ex->request.is_form || form_begin(&ex->form, type, &ex->error));
 }
 
 /* A small body is read and dropped instead, which keeps the connection usable. */
@@ -176,14 +113,11 @@ static bool keep(exchange *ex, const char *bytes, size_t size) {
         return true;
     if (!hold(ex, size))
         return false;
-    errno = 0;
-    if (ex->form)
-        return MHD_post_process(ex->form, bytes, size) == MHD_YES || refuse_form(ex);
+    byte_buffer *body = ex->request.is_form ? &ex->form_body : &ex->request.body;
     const size_t promised = promised_bytes(ex);
-    if (!ex->request.body.bytes && promised <= SMALL_BODY_BYTES &&
-        !buffer_reserve(&ex->request.body, promised, &ex->error))
+    if (!body->bytes && promised <= SMALL_BODY_BYTES && !buffer_reserve(body, promised, &ex->error))
         return false;
-    return buffer_append(&ex->request.body, bytes, size, &ex->error);
+    return buffer_append(body, bytes, size, &ex->error) && (!ex->request.is_form || form_read(&ex->form, body, take_part, ex, &ex->error));
 }
 
 bool upload_take(exchange *ex, const char *bytes, size_t size) {
@@ -194,23 +128,20 @@ bool upload_take(exchange *ex, const char *bytes, size_t size) {
            ex->received_bytes <= (size_t)ex->server->settings->max_upload_bytes + MOST_DISCARDED_BYTES;
 }
 
+/* Only now has the body stopped moving. */
 bool upload_end(exchange *ex) {
-    if (!ex->form)
-        return true;
-    errno = 0;
-    const bool is_whole = MHD_destroy_post_processor(ex->form) == MHD_YES;
-    ex->form = NULL;
-    return is_whole ? end_text_field(ex) : refuse_form(ex);
+    for (size_t i = 0; i < ex->request.file_count; i++)
+        ex->request.files[i].bytes = ex->form_body.bytes + ex->request.files[i].start;
+    return !ex->request.is_form || form_end(&ex->form, &ex->error);
 }
 
 void upload_release(exchange *ex, size_t reply_bytes) {
     http_request *request = &ex->request;
-    if (ex->form)
-        MHD_destroy_post_processor(ex->form);
-    ex->form = NULL;
-    while (request->file_count)
-        free_file(&request->files[--request->file_count]);
-    free_file(&ex->text_field);
+    for (; request->file_count > 0; request->file_count--) {
+        free(request->files[request->file_count - 1].field);
+        free(request->files[request->file_count - 1].file_name);
+    }
+    buffer_free(&ex->form_body);
     buffer_free(&ex->file_list);
     buffer_free(&request->body);
     json_decref(request->parameters);

@@ -9,13 +9,13 @@ bool catalog_open(model_catalog *catalog, store *models, model_registry *registr
                                .registry = registry,
                                .refresh_lock = PTHREAD_MUTEX_INITIALIZER,
                                .lock = PTHREAD_MUTEX_INITIALIZER,
-                               .files = json_object(),
+                               .entries = json_object(),
                                .changes_heard = 1};
-    return catalog->files || mrf_out_of_memory(error);
+    return catalog->entries || mrf_out_of_memory(error);
 }
 
 void catalog_close(model_catalog *catalog) {
-    json_decref(catalog->files);
+    json_decref(catalog->entries);
 }
 
 /* A model that the registry refuses, say for a name that models_dir has too, is logged once and left out. */
@@ -27,7 +27,7 @@ static bool install(model_catalog *catalog, const json_t *entry, const byte_buff
     bool ok = is_usable || error->status != MRF_NO_MEMORY;
     if (ok && !is_usable)
         model_registry_remove(catalog->registry, name, &(mrf_error){0});
-    ok = ok && (json_object_set(catalog->files, name, json_object_get(entry, "file")) == 0 ||
+    ok = ok && (json_object_set(catalog->entries, name, (json_t *)entry) == 0 ||
                 mrf_out_of_memory(error));
     pthread_mutex_unlock(&catalog->lock);
     if (ok && !is_usable)
@@ -38,7 +38,7 @@ static bool install(model_catalog *catalog, const json_t *entry, const byte_buff
 }
 
 static bool load_if_changed(model_catalog *catalog, const json_t *entry, mrf_error *error) {
-    if (json_equal(json_object_get(catalog->files, row_text(entry, "name")), json_object_get(entry, "file")))
+    if (json_equal(json_object_get(catalog->entries, row_text(entry, "name")), entry))
         return true;
     byte_buffer text = {0};
     const bool ok = store_read(catalog->store, entry, &text, error) ? install(catalog, entry, &text, error)
@@ -49,13 +49,13 @@ static bool load_if_changed(model_catalog *catalog, const json_t *entry, mrf_err
 
 static void drop_deleted(model_catalog *catalog, const json_t *listing) {
     const char *name;
-    json_t *file;
+    json_t *entry;
     void *next;
     pthread_mutex_lock(&catalog->lock);
-    json_object_foreach_safe(catalog->files, next, name, file) {
+    json_object_foreach_safe(catalog->entries, next, name, entry) {
         if (!store_entry_named(listing, name)) {
             model_registry_remove(catalog->registry, name, &(mrf_error){0});
-            json_object_del(catalog->files, name);
+            json_object_del(catalog->entries, name);
         }
     }
     pthread_mutex_unlock(&catalog->lock);
@@ -69,7 +69,7 @@ bool catalog_refresh(model_catalog *catalog, mrf_error *error) {
     for (size_t i = 0; ok && i < json_array_size(listing); i++)
         ok = load_if_changed(catalog, json_array_get(listing, i), error);
     if (ok) {
-        if (json_object_size(catalog->files) != json_array_size(listing))
+        if (json_object_size(catalog->entries) != json_array_size(listing))
             drop_deleted(catalog, listing);
         catalog->changes_loaded = heard;
     }
@@ -86,9 +86,16 @@ bool catalog_is_behind(const model_catalog *catalog) {
     return catalog->changes_heard != catalog->changes_loaded;
 }
 
+json_t *catalog_entry(model_catalog *catalog, const char *name) {
+    pthread_mutex_lock(&catalog->lock);
+    json_t *entry = json_incref(json_object_get(catalog->entries, name));
+    pthread_mutex_unlock(&catalog->lock);
+    return entry;
+}
+
 const named_model *catalog_acquire_current(model_catalog *catalog, const char *name, const char *file) {
     pthread_mutex_lock(&catalog->lock);
-    const char *loaded = row_text(catalog->files, name);
+    const char *loaded = row_text(json_object_get(catalog->entries, name), "file");
     const named_model *model = loaded && strcmp(loaded, file) == 0
                                    ? model_registry_acquire(catalog->registry, name, &(mrf_error){0})
                                    : NULL;
@@ -101,11 +108,7 @@ const named_model *catalog_acquire_current(model_catalog *catalog, const char *n
 
 const named_model *catalog_parse(const char *name, const byte_buffer *text, mrf_error *error) {
     json_t *document = json_from_bytes(text->bytes, text->size, name, error);
-    model_registry *own = document ? model_registry_new(NULL, error) : NULL;
-    const named_model *model = own && model_registry_put(own, name, document, true, error)
-                                   ? model_registry_acquire(own, name, error)
-                                   : NULL;
-    model_registry_free(own);
+    const named_model *model = document ? named_model_new(name, MODEL_ADDED, document, NULL, error) : NULL;
     json_decref(document);
     return model;
 }

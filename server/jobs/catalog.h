@@ -12,8 +12,8 @@ typedef struct {
     store *store;
     model_registry *registry;
     pthread_mutex_t refresh_lock; /* held across the store's answers */
-    pthread_mutex_t lock;         /* makes a change to the registry and to `files` one step */
-    json_t *files;                /* by name, the id of the file that each model was read from */
+    pthread_mutex_t lock;         /* makes a change to the registry and to `entries` one step */
+    json_t *entries; /* by name, the store's entry that each model was read from */
     atomic_uint changes_heard, changes_loaded;
 } model_catalog;
 
@@ -30,6 +30,9 @@ void catalog_hear_change(model_catalog *catalog);
 
 /* Whether a change has been heard of that the registry lacks, as it does at first. It never blocks. */
 bool catalog_is_behind(const model_catalog *catalog);
+
+/* A reference to the store's entry for an added model, or NULL. It never blocks. */
+json_t *catalog_entry(model_catalog *catalog, const char *name);
 
 /* The model of this name if it still is the one in this file, else NULL. */
 const named_model *catalog_acquire_current(model_catalog *catalog, const char *name, const char *file);

@@ -23,25 +23,11 @@ static struct {
 static int notes_folder = -1;
 static _Thread_local const char *volatile suspect;
 
-typedef struct {
-    char name[NOTE_SIGNAL_START + 8];
-} crash_note;
-
 /* Safe in a signal handler. */
-static void write_note(crash_note *note, const char *job, const char *signal_name) {
-    stpcpy(stpcpy(stpcpy(stpcpy(note->name, NOTE_PREFIX), job), "-"), signal_name);
-    close(openat(notes_folder, note->name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-}
-
-void crashes_forewarn(const char *job) {
-    static crash_note warning;
-    if (job && strstr(warning.name, job))
-        return;
-    if (warning.name[0])
-        unlinkat(notes_folder, warning.name, 0);
-    warning.name[0] = '\0';
-    if (job)
-        write_note(&warning, job, "KILL");
+static void write_note(const char *job, const char *signal_name) {
+    char name[NOTE_SIGNAL_START + 8];
+    stpcpy(stpcpy(stpcpy(stpcpy(name, NOTE_PREFIX), job), "-"), signal_name);
+    close(openat(notes_folder, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
 }
 
 static void on_fault(int number, siginfo_t *cause, void *unused) {
@@ -51,7 +37,7 @@ static void on_fault(int number, siginfo_t *cause, void *unused) {
         fault++;
     const bool is_own = cause->si_code > 0 || cause->si_pid == getpid();
     if (suspect && is_own)
-        write_note(&(crash_note){0}, suspect, faults[fault].name);
+        write_note(suspect, faults[fault].name);
     /* A true fault happens again on return, which shows the earlier handler where it was. */
     sigaction(number, &faults[fault].before, NULL);
     if (cause->si_code <= 0 || number == SIGTRAP)
@@ -63,13 +49,7 @@ static bool report_note(store *jobs, const char *name, mrf_error *error) {
         return true;
     store_id id = {0};
     memcpy(id.text, name + strlen(NOTE_PREFIX), STORE_ID_LENGTH);
-    const char *signal_name = name + NOTE_SIGNAL_START;
-    char reason[200];
-    snprintf(reason, sizeof reason, "SIG%.8s, %s", signal_name,
-             strcmp(signal_name, "KILL") == 0
-                 ? "as the memory ran out; send something smaller, or lower the setting memory_budget"
-                 : "which is a fault in mrfd; please report it, with the input");
-    if (!store_blame(jobs, id.text, reason, error))
+    if (!store_blame(jobs, id.text, name + NOTE_SIGNAL_START, error))
         return false;
     unlinkat(notes_folder, name, 0);
     return true;

@@ -1,8 +1,7 @@
 /* Tells a job that crashes the daemon from one that merely was running when the daemon died.
  *
  * Each thread knows which job it is working for. On a fault or an abort in such a thread, the handler leaves
- * a note named after the job, which the next start counts against it. A signal from outside leaves none.
- * The kernel's kill for lack of memory can't be caught, so its note is written beforehand and taken back. */
+ * a note named after the job, which the next start counts against it. A signal from outside leaves none. */
 #ifndef SERVER_JOBS_CRASHES_H
 #define SERVER_JOBS_CRASHES_H
 
@@ -21,8 +20,5 @@ typedef struct {
  * which refers to `guard`. */
 mrf_context crashes_enter(crash_guard *guard, const mrf_context *context, const char *job);
 void crashes_leave(void);
-
-/* Says that this job, or with NULL none, is about to exhaust the memory. For one thread's use. */
-void crashes_forewarn(const char *job);
 
 #endif

@@ -11,23 +11,6 @@
 /* For checkpoints and requeueing, once jobs have been stopped. */
 #define LAST_WRITES_SECONDS 1
 
-/* The limit leaves another owner a slot, however long one owner's jobs take. */
-const lane_rules rules_of_lanes[LANE_COUNT] = {
-    [LANE_QUICK] = {.most_slots = 8, .tier = WORK_LARGE},
-    [LANE_LONG] = {.most_slots = 3, .owner_limit = 2, .tier = WORK_BACKGROUND},
-    [LANE_TRAINING] = {.most_slots = 3, .owner_limit = 2, .tier = WORK_BACKGROUND},
-};
-
-void wake_lane(job_runner *runner, job_lane lane) {
-    runner->lanes[lane].may_have_work = true;
-    pthread_cond_signal(&runner->lanes[lane].wake);
-}
-
-void runner_wait(job_runner *runner, double until) {
-    const struct timespec time = {(time_t)until, (long)((until - (double)(time_t)until) * 1e9)};
-    pthread_cond_timedwait(&runner->changed, &runner->lock, &time);
-}
-
 static void stop_ended_job(job_runner *runner, const char *id) {
     for (job_slot *slot = runner->slots; slot < runner->slots + runner->slot_count; slot++)
         if (slot->is_busy && !slot->is_storing && strcmp(slot->lease.id.text, id) == 0)
@@ -82,7 +65,8 @@ static bool open_store(job_runner *runner, mrf_error *error) {
                                                 .max_bytes = chosen->max_stored_bytes,
                                                 .is_shared = chosen->api_keys || chosen->api_keys_file,
                                                 .max_queued = chosen->max_queued_jobs,
-                                                .listener = hear,
+                                                .memory_limit = (int64_t)pool_memory_limit(runner->options.service->pool),
+.listener = hear,
                                                 .owner = runner},
                                error);
     return runner->store && crashes_watch(runner->store, chosen->data_dir, error) &&
@@ -113,8 +97,8 @@ static bool start_thread(job_runner *runner, void *(*body)(void *), void *argume
 bool runner_start(job_runner *runner, mrf_error *error) {
     pthread_mutex_lock(&runner->lock);
     runner->is_started = true;
-    bool ok = start_thread(runner, keeper_main, runner, "mrfd-keeper") &&
-              start_thread(runner, janitor_main, runner, "mrfd-janitor");
+    bool ok = start_thread(runner, heartbeat_main, runner, "mrfd-heartbeat") &&
+              start_thread(runner, maintenance_main, runner, "mrfd-maintain");
     for (int i = 0; ok && i < runner->slot_count; i++) {
         ok = start_thread(runner, slot_main, &runner->slots[i], "mrfd-job");
         runner->live_slots += ok;
@@ -181,7 +165,7 @@ void runner_tidy_soon(job_runner *runner) {
 
 runner_status runner_inspect(job_runner *runner) {
     pthread_mutex_lock(&runner->lock);
-    const runner_status status = {runner->queued, runner->running, store_bytes(runner->store)};
+    const runner_status status = {runner->queued, runner->running, store_bytes(runner->store), !runner->lacks_store};
     pthread_mutex_unlock(&runner->lock);
     return status;
 }

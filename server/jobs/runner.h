@@ -16,7 +16,6 @@ typedef struct {
     /* May be NULL. Hears, on any thread, that a job has ended; or with NULL, that any may have. */
     void (*on_ended)(void *owner, const char *id);
     void *owner;
-    size_t machine_bytes; /* the memory at which the kernel kills the process */
 } runner_options;
 
 /* Opens the store. Nothing runs, and on_ended is not called, before runner_start. */
@@ -44,6 +43,7 @@ void runner_tidy_soon(job_runner *runner);
 /* Of all daemons, at most a few seconds old. It never blocks. */
 typedef struct {
     int64_t queued, running, stored_bytes;
+bool has_store; /* this daemon can reach it, and write to it */
 } runner_status;
 
 runner_status runner_inspect(job_runner *runner);

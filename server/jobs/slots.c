@@ -13,6 +13,23 @@
 #define RETRY_SECONDS 0.5
 #define FULL_DISK_PATIENCE_SECONDS 20
 
+/* The limit leaves another owner a slot, however long one owner's jobs take. */
+const lane_rules rules_of_lanes[LANE_COUNT] = {
+    [LANE_QUICK] = {.most_slots = 8, .tier = WORK_LARGE},
+    [LANE_LONG] = {.most_slots = 3, .owner_limit = 2, .tier = WORK_BACKGROUND},
+    [LANE_TRAINING] = {.most_slots = 3, .owner_limit = 2, .tier = WORK_BACKGROUND},
+};
+
+void wake_lane(job_runner *runner, job_lane lane) {
+    runner->lanes[lane].may_have_work = true;
+    pthread_cond_signal(&runner->lanes[lane].wake);
+}
+
+void runner_wait(job_runner *runner, double until) {
+    const struct timespec time = {(time_t)until, (long)((until - (double)(time_t)until) * 1e9)};
+    pthread_cond_timedwait(&runner->changed, &runner->lock, &time);
+}
+
 static void note_progress(work_item *work, double fraction) {
     job_slot *slot = work->data;
     pthread_mutex_lock(&slot->runner->lock);
@@ -41,7 +58,7 @@ static json_t *claim_next(job_slot *slot) {
         lane->may_have_work = false;
         lane->is_claiming = true;
         pthread_mutex_unlock(&runner->lock);
-        /* The keeper logs an outage, and wakes the lane again. */
+        /* The heartbeat logs an outage, and wakes the lane again. */
         store_claim(runner->store, (int)slot->lane, rules->owner_limit, &lease, &job, &(mrf_error){0});
         pthread_mutex_lock(&runner->lock);
         lane->is_claiming = false;
@@ -51,7 +68,7 @@ static json_t *claim_next(job_slot *slot) {
                            .lane = slot->lane,
                            .is_busy = true,
                            .lease = lease,
-                           .work = {.owner = row_text(job, "owner"),
+                           .work = {.owner = slot->lease.owner,
                                     .tier = rules->tier,
                                     .is_patient = true,
                                     .data = slot,
@@ -85,7 +102,7 @@ static bool compute(job_slot *slot, const job_kind *kind, running_job *job, mrf_
     size_t result_bytes = 0;
     for (size_t i = 0; i < job->result_count; i++)
         result_bytes += job->results[i].size;
-    pool_set_held_memory(pool, slot->work.owner, &slot->held_bytes, result_bytes);
+    pool_set_held_memory(pool, slot->lease.owner, &slot->held_bytes, result_bytes);
     pool_leave(&slot->work);
     return ok;
 }
@@ -107,7 +124,8 @@ static bool pause_before_retry(job_slot *slot) {
     return !slot->work.is_cancelled;
 }
 
-/* Outlasts an outage, and gives a full disk a while to be cleared. */
+/* Outlasts an outage, and gives a full disk a while to be cleared. A result past max_stored_bytes fails its job
+ * at once, or its owner's jobs would fill the slots. */
 static bool deliver(job_slot *slot, job_outcome outcome, mrf_error *error) {
     const double patience_end = clock_seconds() + FULL_DISK_PATIENCE_SECONDS;
     mrf_error unstorable;
@@ -116,14 +134,14 @@ static bool deliver(job_slot *slot, job_outcome outcome, mrf_error *error) {
         if (store_finish(slot->runner->store, &slot->lease, &outcome, error))
             break;
         set_storing(slot, false);
-        if (error->status == MRF_CANCELLED || !pause_before_retry(slot))
-            return false;
-        if (error->status != MRF_UNAVAILABLE && !outcome.failure && clock_seconds() > patience_end) {
-            mrf_error_set(&unstorable, error->status, "the result could not be kept: %.450s", error->detail);
+        const bool is_past_limit = error->status == MRF_TOO_LARGE;
+if (error->status == MRF_CANCELLED || (!is_past_limit && !pause_before_retry(slot))) return false;
+ if (is_past_limit || (error->status != MRF_UNAVAILABLE && !outcome.failure && clock_seconds() > patience_end)) {
+ mrf_error_set(&unstorable, is_past_limit ? MRF_NO_SPACE : error->status, "the result could not be kept: %.450s", error->detail);
             outcome = (job_outcome){.failure = &unstorable};
         }
     }
-    log_event("job", json_pack("{ss ss ss so*}", "id", slot->lease.id.text, "key", slot->work.owner, "state",
+    log_event("job", json_pack("{ss ss ss so*}", "id", slot->lease.id.text, "key", slot->lease.owner, "state",
                                outcome.failure ? "failed" : "succeeded", "detail",
                                outcome.failure ? json_lossy_string(outcome.failure->detail) : NULL));
     return true;
@@ -138,7 +156,7 @@ static void conclude(job_slot *slot, const running_job *job, const mrf_error *fa
     if (was_interrupted)
         pause_before_retry(slot);
     if (was_interrupted || !deliver(slot, outcome, &error))
-        store_release(slot->runner->store, &slot->lease, &error);
+        store_release(slot->runner->store, &slot->lease, 0, &error);
 }
 
 static void vacate(job_slot *slot, running_job *job) {
@@ -148,7 +166,7 @@ static void vacate(job_slot *slot, running_job *job) {
         json_decref((json_t *)job->results[i].info);
     }
     json_decref(job->metrics);
-    pool_set_held_memory(job->service->pool, slot->work.owner, &slot->held_bytes, 0);
+    pool_set_held_memory(job->service->pool, slot->lease.owner, &slot->held_bytes, 0);
     pthread_mutex_lock(&runner->lock);
     slot->is_busy = false;
     json_decref(slot->unreported_metrics);
@@ -157,12 +175,18 @@ static void vacate(job_slot *slot, running_job *job) {
     pthread_mutex_unlock(&runner->lock);
 }
 
-/* Takes the metrics from the keeper's reach, so that they can be stored without the lock. */
+/* Takes the metrics from the heartbeat's reach, so that they can be stored without the lock. */
 static void keep_last_metrics(job_slot *slot, running_job *job) {
     pthread_mutex_lock(&slot->runner->lock);
     if (!job->metrics)
         job->metrics = json_incref(slot->unreported_metrics);
     pthread_mutex_unlock(&slot->runner->lock);
+}
+
+/* Some needs show only once the job runs. Then the daemon that accepted it may still have the memory. */
+static bool fits_elsewhere(const json_t *claimed, size_t refused_bytes) {
+    const size_t accepting_limit = (size_t)row_integer(claimed, "memory_limit");
+    return refused_bytes > 0 && (accepting_limit == 0 || refused_bytes <= accepting_limit);
 }
 
 static void run_job(job_slot *slot, const json_t *claimed) {
@@ -177,7 +201,10 @@ static void run_job(job_slot *slot, const json_t *claimed) {
                        .slot = slot};
     const bool ok = inputs && compute(slot, kind, &job, &error);
     keep_last_metrics(slot, &job);
-    conclude(slot, &job, ok ? NULL : &error);
+    if (!ok && fits_elsewhere(claimed, slot->work.refused_bytes))
+store_release(runner->store, &slot->lease, slot->work.refused_bytes, &error);
+else
+conclude(slot, &job, ok ? NULL : &error);
     vacate(slot, &job);
     json_decref(inputs);
 }

@@ -1,9 +1,9 @@
 /* The runner's insides.
  *
- * A slot is a thread that runs one job at a time. The keeper reports their progress, which renews their
- * leases, and requeues the jobs of daemons that have gone. The janitor follows the stored models and sweeps;
- * it is apart so that a long sweep costs no lease. One lock guards all, and is never held across the store.
- */
+ * A slot is a thread that runs one job at a time. The heartbeat thread reports their progress, which renews
+ * their leases, and requeues the jobs of daemons that have gone. The maintenance thread follows the stored models
+ * and sweeps; it is apart so that a long sweep costs no lease. One lock guards all, and is never held across the
+ * store. */
 #ifndef SERVER_JOBS_SLOTS_H
 #define SERVER_JOBS_SLOTS_H
 
@@ -47,7 +47,7 @@ struct job_runner {
     pthread_t threads[MAX_SLOTS + 2];
     int thread_count;
 
-    bool is_started, is_draining;
+    bool is_started, is_draining, lacks_store;
     double drain_end;
     bool wants_refresh, wants_sweep;
     int64_t queued, running;
@@ -62,14 +62,12 @@ extern const lane_rules rules_of_lanes[LANE_COUNT];
 
 /* The threads. */
 void *slot_main(void *argument);
-void *keeper_main(void *argument);
-void *janitor_main(void *argument);
+void *heartbeat_main(void *argument);
+void *maintenance_main(void *argument);
 
 /* These need the lock. */
 void wake_lane(job_runner *runner, job_lane lane);
 /* Until `changed` is signalled, or this time on clock_seconds. */
 void runner_wait(job_runner *runner, double until);
-/* Negative if unknown. */
-double slot_eta(const job_slot *slot, double now);
 
 #endif

@@ -3,7 +3,6 @@
 #include "server/jobs/examples.h"
 #include "server/models/model_json.h"
 #include "server/support/clock.h"
-#include "server/support/json.h"
 
 #include <math.h>
 
@@ -38,7 +37,7 @@ static bool load(training_state *state, mrf_error *error) {
     const char *from = row_text(job->parameters, "from");
     if (from &&
         !((state->from = job_acquire_model(job, from, error)) &&
-          (state->from_document = json_from_bytes(state->from->text, state->from->text_bytes, from, error))))
+          (state->from_document = named_model_public_document(state->from, error))))
         return false;
     const json_t *checkpoint = store_entry_named(job->inputs, JOB_CHECKPOINT_INPUT);
     const size_t bytes =

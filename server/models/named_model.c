@@ -2,6 +2,7 @@
 
 #include "server/models/model_json.h"
 #include "server/support/files.h"
+#include "server/support/json.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -57,6 +58,13 @@ const named_model *named_model_load(const char *path, const mrf_context *context
     json_decref(document);
     buffer_free(&contents);
     return model;
+}
+
+json_t *named_model_public_document(const named_model *model, mrf_error *error) {
+    json_t *document = json_from_bytes(model->text, model->text_bytes, model->name, error);
+    for (json_t *record = json_object_get(document, "training"); record; record = json_object_get(record, "from"))
+        json_object_del(json_object_get(record, "recipe"), "dataset");
+    return document;
 }
 
 const named_model *named_model_retain(const named_model *model) {

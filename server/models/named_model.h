@@ -28,6 +28,9 @@ const named_model *named_model_new(const char *name, model_origin origin, const 
 /* Reads a JSON or `.foe` file, and names the model after it. An error starts with the path. */
 const named_model *named_model_load(const char *path, const mrf_context *context, mrf_error *error);
 
+/* Its document without the names of the datasets that it was trained on, which are their owners' own. */
+json_t *named_model_public_document(const named_model *model, mrf_error *error);
+
 /* One more reference. */
 const named_model *named_model_retain(const named_model *model);
 

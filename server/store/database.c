@@ -83,7 +83,7 @@ static bool run_transaction(db_connection *connection, db_mode mode, db_work *wo
     if (driver->begin(connection, mode, error) && work(connection, argument, error)) {
         if (driver->run_script(connection, "COMMIT", error))
             return true;
-        connection->may_retry = false; /* a commit that got no answer may have happened */
+        connection->may_retry &= !connection->is_broken; /* a commit without an answer may have happened */
     }
     mrf_error ignored;
     if (!connection->is_broken && !driver->run_script(connection, "ROLLBACK", &ignored))
@@ -109,9 +109,11 @@ static bool run_writer(db_connection *connection, db_mode mode, db_work *work, v
 bool database_transact(database *db, db_mode mode, db_work *work, void *argument, mrf_error *error) {
     for (int tries = 1;; tries++) {
         db_connection *connection = acquire(db, error);
-        if (!connection)
-            return false;
-        connection->may_retry = false;
+        if (!connection && error->status == MRF_NO_SPACE && tries == 1)
+ continue; /* the failure has freed the reserve */
+ if (!connection)
+ return false;
+ connection->may_retry = false;
         const bool ok = mode == DB_READ ? work(connection, argument, error)
                                         : run_writer(connection, mode, work, argument, error);
         const bool may_retry = connection->may_retry;
@@ -140,8 +142,10 @@ json_t *database_rows(database *db, db_mode mode, const db_statement *statement,
     return NULL;
 }
 
-bool database_has_room(database *db, int64_t bytes) {
-    return !db->driver->has_room || db->driver->has_room(db, bytes);
+bool database_make_room(database *db, int64_t bytes, mrf_error *error) {
+    const db_driver *driver = db->driver;
+    return !driver->has_room || driver->has_room(db, bytes) ||
+           (database_shrink(db, error) && (driver->has_room(db, bytes) || db_disk_is_full(error)));
 }
 
 bool database_shrink(database *db, mrf_error *error) {
@@ -215,31 +219,33 @@ bool db_notify(db_connection *connection, const char *notice, mrf_error *error) 
 }
 
 typedef struct {
-    int version;
-    const char *script;
-} schema;
+    const char *const *scripts;
+    int count;
+} migrations;
 
-static bool check_schema(db_connection *connection, void *argument, mrf_error *error) {
-    const schema *wanted = argument;
+static bool migrate(db_connection *connection, void *argument, mrf_error *error) {
+    const migrations *list = argument;
     const db_driver *driver = connection->db->driver;
-    int64_t version;
+    int64_t found;
     if (!driver->run_script(connection, driver->before_schema, error) ||
         !driver->run_script(connection, "CREATE TABLE IF NOT EXISTS mrfd_schema (version BIGINT NOT NULL)",
                             error) ||
-        !db_number(connection, SQL("SELECT version FROM mrfd_schema"), &version, error))
+        !db_number(connection, SQL("SELECT version FROM mrfd_schema"), &found, error))
         return false;
-    if (version == 0)
-        return driver->run_script(connection, wanted->script, error) &&
-               driver->run_script(connection, driver->after_schema, error) &&
-               db_run(connection, SQL("INSERT INTO mrfd_schema VALUES ($1)", db_integer(wanted->version)),
-                      error);
-    return version == wanted->version ||
-           mrf_fail(error, MRF_CONFLICT,
-                    "the store has schema version %lld, which a newer mrfd wrote; this one reads version %d. "
-                    "Upgrade mrfd, or choose another data_dir or database",
-                    (long long)version, wanted->version);
+    if (found < 0 || found > list->count)
+        return mrf_fail(error, MRF_CONFLICT,
+                        "the store has schema version %lld, which a newer mrfd wrote; this one reads up to "
+                        "version %d. Upgrade mrfd, or choose another data_dir or database",
+                        (long long)found, list->count);
+    for (int64_t version = found; version < list->count; version++)
+        if (!driver->run_script(connection, list->scripts[version], error) ||
+            (version == 0 && !driver->run_script(connection, driver->after_schema, error)))
+            return false;
+    return found == list->count ||
+           (db_run(connection, SQL("DELETE FROM mrfd_schema"), error) &&
+            db_run(connection, SQL("INSERT INTO mrfd_schema VALUES ($1)", db_integer(list->count)), error));
 }
 
-bool database_ensure_schema(database *db, int version, const char *script, mrf_error *error) {
-    return database_transact(db, DB_WRITE_LAZILY, check_schema, &(schema){version, script}, error);
+bool database_migrate(database *db, const char *const *scripts, int count, mrf_error *error) {
+    return database_transact(db, DB_WRITE_LAZILY, migrate, &(migrations){scripts, count}, error);
 }

@@ -89,8 +89,8 @@ bool database_transact(database *db, db_mode mode, db_work *work, void *argument
 /* db_rows for a statement that stands alone. */
 json_t *database_rows(database *db, db_mode mode, const db_statement *statement, mrf_error *error);
 
-/* False if the disk is known to lack room for this many more bytes. */
-bool database_has_room(database *db, int64_t bytes);
+/* Fails with MRF_NO_SPACE if the disk is known to lack room for this many more bytes, even after shrinking. */
+bool database_make_room(database *db, int64_t bytes, mrf_error *error);
 
 #define db_disk_is_full(error)                                                                               \
     mrf_fail(error, MRF_NO_SPACE,                                                                            \
@@ -116,9 +116,9 @@ json_t *db_rows(db_connection *connection, const db_statement *statement, mrf_er
 #define DB_NOTICE_BYTES 64
 bool db_notify(db_connection *connection, const char *notice, mrf_error *error);
 
-/* Creates the tables, by `script`, in an empty database, and refuses a database of another version.
- * The script may use the table mrfd_schema, which holds the version in its one row. */
-bool database_ensure_schema(database *db, int version, const char *script, mrf_error *error);
+/* Runs, in one transaction, those of the scripts that this database has not had, and refuses one that has had
+ * more. The one row of the table mrfd_schema holds their count. */
+bool database_migrate(database *db, const char *const *scripts, int count, mrf_error *error);
 
 static inline const char *row_text(const json_t *row, const char *column) {
     return json_string_value(json_object_get(row, column));

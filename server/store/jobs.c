@@ -1,12 +1,13 @@
 #include "server/store/jobs.h"
 
-#include "server/store/shelves.h"
+#include "server/store/links.h"
 
 #include <stdio.h>
 
 #define SELECT_OWNERS_JOBS                                                                                   \
     "SELECT id, kind, state, progress, eta, parameters, metrics, failure, detail, created, started, "        \
-    "finished, expires FROM mrfd_jobs WHERE owner = $1 AND (expires IS NULL OR expires > mrfd_now()) "
+    "finished, expires, file_name FROM mrfd_jobs " \
+ "WHERE owner = $1 AND (expires IS NULL OR expires > mrfd_now()) "
 
 static bool job_not_found(mrf_error *error) {
     return mrf_fail(error, MRF_NOT_FOUND,
@@ -66,7 +67,7 @@ bool job_announce(db_connection *connection, int64_t lane, mrf_error *error) {
 bool job_wind_up(db_connection *connection, const char *id, mrf_error *error) {
     char notice[DB_NOTICE_BYTES];
     snprintf(notice, sizeof notice, "%c%s", STORE_JOB_ENDED, id);
-    return shelf_unlink(connection, (shelf_place){SHELF_INPUTS, id}, NULL, NULL, error) &&
+    return links_remove(connection, (store_folder){FOLDER_INPUTS, id}, NULL, NULL, error) &&
            db_notify(connection, notice, error);
 }
 
@@ -75,7 +76,7 @@ bool job_erase(db_connection *connection, const char *id, mrf_error *error) {
     int64_t finished;
     return db_number(connection, SQL("DELETE FROM mrfd_jobs WHERE id = $1 RETURNING finished", db_text(id)),
                      &finished, error) &&
-           (finished ? shelf_unlink(connection, (shelf_place){SHELF_RESULTS, id}, NULL, NULL, error)
+           (finished ? links_remove(connection, (store_folder){FOLDER_RESULTS, id}, NULL, NULL, error)
                      : job_wind_up(connection, id, error));
 }
 
@@ -116,11 +117,11 @@ bool store_delete_job(store *self, const char *owner, const char *id, mrf_error 
 }
 
 json_t *store_job_inputs(store *self, const char *id, mrf_error *error) {
-    return shelf_list(self, (shelf_place){SHELF_INPUTS, id}, error);
+    return links_list(self, (store_folder){FOLDER_INPUTS, id}, NULL, error);
 }
 
 json_t *store_job_results(store *self, const char *id, mrf_error *error) {
-    return shelf_list(self, (shelf_place){SHELF_RESULTS, id}, error);
+    return links_list(self, (store_folder){FOLDER_RESULTS, id}, NULL, error);
 }
 
 bool store_count_jobs(store *self, int64_t *queued, int64_t *running, mrf_error *error) {

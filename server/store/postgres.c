@@ -59,7 +59,8 @@ static bool fail_with_result(db_connection *connection, const PGresult *result, 
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
     const char *severity = PQresultErrorField(result, PG_DIAG_SEVERITY_NONLOCALIZED);
     const char *reason = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
-    if (!state || !severity || strcmp(severity, "ERROR") != 0)
+    /* 25006: a failover has made this server a standby, and a new connection may find the primary. */
+    if (!state || !severity || strcmp(severity, "ERROR") != 0 || strcmp(state, "25006") == 0)
         return lose_connection(connection, error);
     if (strcmp(state, "53100") == 0)
         return db_disk_is_full(error);
@@ -181,10 +182,12 @@ static void ignore_message(void *argument, const char *message) {
 
 static bool connect_server(db_connection *connection, mrf_error *error) {
     const postgres_state *state = connection->db->state;
-    /* The URL comes last, so that it overrides the rest. */
+    if (atomic_load(&connection->db->is_abandoned))
+        return mrf_fail(error, MRF_UNAVAILABLE, "the daemon is stopping; try again once it is back");
+/* The URL comes last, so that it overrides the rest. */
     const char *const names[] = {"connect_timeout",  "keepalives_idle", "tcp_user_timeout",
-                                 "application_name", "dbname",          NULL};
-    const char *const values[] = {"5", "15", "30000", "mrfd", state->url, NULL};
+                                 "application_name", "target_session_attrs", "dbname",          NULL};
+    const char *const values[] = {"5", "15", "30000", "mrfd", "read-write", state->url, NULL};
     PGconn *server = connection->handle = PQconnectdbParams(names, values, 1);
     if (PQstatus(server) != CONNECTION_OK || PQsetnonblocking(server, 1) != 0)
         return lose_connection(connection, error);

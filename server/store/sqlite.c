@@ -1,20 +1,25 @@
 /* SQLite in the data folder. Each daemon locks the byte of a side file that its holder number names. The
- * kernel drops that lock however the process ends, so a restart knows at once which jobs were left. */
+ * kernel drops that lock however the process ends, so a restart knows at once which jobs were left.
+ *
+ * Deleting needs room in the log. So another side file holds a reserve of disk space, which is given up when
+ * a write finds the disk full, and taken back when the store has shrunk. */
 #include "server/store/driver.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <math.h>
 #include <sqlite3.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <time.h>
 #include <unistd.h>
 
-/* Kept free, so that a full store can still log the deletions that make room. */
-#define RESERVED_BYTES (1 << 20)
+/* More than the longest log, whose pages need room in the file before it can be emptied. */
+#define MOST_RESERVED_BYTES (12 << 20)
 #define ROOMY_BYTES (32 << 20)
 #define SHORT_LOG_PAGES 200
 #define LONG_LOG_PAGES 2000
@@ -22,7 +27,8 @@
 
 typedef struct {
     char path[PATH_MAX];
-    int holders; /* the side file */
+    int holders, reserve; /* the side files */
+    off_t reserve_bytes;  /* when it is whole */
     int64_t holder;
     bool is_empty;         /* see begin */
     atomic_bool is_synced; /* see flush */
@@ -32,20 +38,39 @@ static struct flock holder_byte(int64_t holder) {
     return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = holder, .l_len = 1};
 }
 
+/* It fails while the disk is full, and is tried again after each shrinking. */
+static void fill_reserve(const sqlite_state *state) {
+    posix_fallocate(state->reserve, 0, state->reserve_bytes);
+}
+
+static off_t reserved_bytes(const sqlite_state *state) {
+    struct stat file;
+    return fstat(state->reserve, &file) == 0 ? file.st_size : 0;
+}
+
+static int open_in_folder(sqlite_state *state, const char *folder, const char *name, int flags) {
+    snprintf(state->path, sizeof state->path, "%s/%s", folder, name);
+    return open(state->path, O_RDWR | O_CREAT | O_CLOEXEC | flags, 0600);
+}
+
 static bool open_store(database *db, const database_options *options, mrf_error *error) {
     sqlite_state *state = db->state = calloc(1, sizeof *state);
     if (!state)
         return mrf_out_of_memory(error);
     state->holder = options->holder;
-    snprintf(state->path, sizeof state->path, "%s/store.lock", options->folder);
-    state->holders = open(state->path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    state->reserve = open_in_folder(state, options->folder, "store.reserve", 0);
+    state->holders = open_in_folder(state, options->folder, "store.lock", 0);
     struct flock own = holder_byte(state->holder);
-    if (state->holders < 0 || fcntl(state->holders, F_OFD_SETLK, &own) != 0)
+    struct statvfs disk;
+    if (state->reserve < 0 || state->holders < 0 || fcntl(state->holders, F_OFD_SETLK, &own) != 0 ||
+        fstatvfs(state->holders, &disk) != 0)
         return mrf_fail(error, MRF_INVALID, "cannot lock %s: %m; set data_dir to a local, writable folder",
                         state->path);
+    state->reserve_bytes =
+        (off_t)fmin(MOST_RESERVED_BYTES, (double)disk.f_blocks * (double)disk.f_frsize / 6);
+    fill_reserve(state);
     /* SQLite would let everyone read a file that it creates. */
-    snprintf(state->path, sizeof state->path, "%s/store.sqlite", options->folder);
-    const int created = open(state->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    const int created = open_in_folder(state, options->folder, "store.sqlite", O_EXCL);
     if (created >= 0)
         close(created);
     return true;
@@ -55,6 +80,8 @@ static void close_store(database *db) {
     sqlite_state *state = db->state;
     if (state && state->holders >= 0)
         close(state->holders);
+    if (state && state->reserve >= 0)
+        close(state->reserve);
     free(state);
 }
 
@@ -78,8 +105,10 @@ static void sql_is_gone(sqlite3_context *context, int count, sqlite3_value **val
 static bool fail(db_connection *connection, int code, mrf_error *error) {
     const sqlite_state *state = connection->db->state;
     const int cause = code == SQLITE_IOERR ? sqlite3_system_errno(connection->handle) : 0;
-    if (code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT || cause == EFBIG)
+    if (code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT || cause == EFBIG) {
+        connection->may_retry = reserved_bytes(state) > 0 && ftruncate(state->reserve, 0) == 0;
         return db_disk_is_full(error);
+    }
     if (code == SQLITE_NOMEM)
         return mrf_out_of_memory(error);
     if (code == SQLITE_BUSY)
@@ -93,19 +122,21 @@ static bool run_script(db_connection *connection, const char *script, mrf_error 
     return code == SQLITE_OK || fail(connection, code, error);
 }
 
-/* Setting the file's own modes writes to it, so only a new file gets them. Two daemons that did so at once
- * would fail rather than wait for one another. */
-static bool format_if_new(db_connection *connection, mrf_error *error) {
+/* A new file lacks these modes, and so does one that was restored from a dump or from VACUUM INTO. Two
+ * daemons that set them at once would fail rather than wait for one another. */
+static bool set_file_modes(db_connection *connection, mrf_error *error) {
     sqlite_state *state = connection->db->state;
-    int64_t pages;
+    int64_t pages = 0, vacuum_mode;
     flock(state->holders, LOCK_EX);
-    bool ok = db_number(connection, SQL("PRAGMA page_count"), &pages, error);
+    bool ok = db_number(connection, SQL("PRAGMA page_count"), &pages, error) &&
+              db_number(connection, SQL("PRAGMA auto_vacuum"), &vacuum_mode, error);
     if (ok && pages <= 1) {
         state->is_empty = true;
-        ok = run_script(
-            connection,
-            "PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL", error);
+        ok = run_script(connection, "PRAGMA synchronous = OFF; PRAGMA auto_vacuum = INCREMENTAL", error);
+    } else if (ok && vacuum_mode == 0) {
+        ok = run_script(connection, "PRAGMA auto_vacuum = INCREMENTAL; VACUUM", error);
     }
+    ok = ok && run_script(connection, "PRAGMA journal_mode = WAL", error);
     flock(state->holders, LOCK_UN);
     return ok;
 }
@@ -115,7 +146,8 @@ static bool has_room(database *db, int64_t bytes) {
     const sqlite_state *state = db->state;
     struct statvfs disk;
     return fstatvfs(state->holders, &disk) != 0 ||
-           (double)disk.f_bavail * (double)disk.f_frsize >= 2.1 * (double)bytes + RESERVED_BYTES;
+           (double)disk.f_bavail * (double)disk.f_frsize >=
+               2.1 * (double)bytes + (double)(state->reserve_bytes - reserved_bytes(state));
 }
 
 /* A checkpoint holds up all writers, so they are rare, except when a long log would take the last room. */
@@ -140,7 +172,7 @@ static bool connect_store(db_connection *connection, mrf_error *error) {
     sqlite3_busy_timeout(handle, BUSY_MILLISECONDS);
     sqlite3_wal_hook(handle, checkpoint_if_due, connection->db);
     /* Debian's default overwrites deleted pages, which would need room in the log for all of them. */
-    return format_if_new(connection, error) &&
+    return set_file_modes(connection, error) &&
            run_script(connection,
                       "PRAGMA foreign_keys = ON; PRAGMA secure_delete = FAST; PRAGMA temp_store = MEMORY;"
                       "PRAGMA cache_size = -512;"
@@ -252,19 +284,29 @@ static bool execute(db_connection *connection, db_prepared *prepared, const db_s
     return ok;
 }
 
-/* In small steps, so that neither the log nor other writers' waits grow long. */
+static bool run_as_writer(db_connection *connection, const char *script, mrf_error *error) {
+    pthread_mutex_lock(&connection->db->writer_lock);
+    const bool ok = run_script(connection, script, error);
+    pthread_mutex_unlock(&connection->db->writer_lock);
+    usleep(200); /* mutexes are not fair */
+    return ok;
+}
+
+/* In small steps, so that neither the log nor other writers' waits grow long. The file shrinks at the
+ * checkpoint, and on a tight disk the log does too. */
 static bool shrink(db_connection *connection, void *argument, mrf_error *error) {
     (void)argument;
     database *db = connection->db;
     int64_t free_pages;
     bool ok = db_number(connection, SQL("PRAGMA freelist_count"), &free_pages, error);
-    for (; ok && free_pages > 0 && !atomic_load(&db->is_abandoned); free_pages -= 128) {
-        pthread_mutex_lock(&db->writer_lock);
-        ok = run_script(connection, "PRAGMA synchronous = NORMAL; PRAGMA incremental_vacuum(128)", error) &&
-             (free_pages > 128 || run_script(connection, "PRAGMA wal_checkpoint", error));
-        pthread_mutex_unlock(&db->writer_lock);
-        usleep(200); /* mutexes are not fair */
-    }
+    for (int64_t left = free_pages; ok && left > 0 && !atomic_load(&db->is_abandoned); left -= 128)
+        ok = run_as_writer(connection, "PRAGMA synchronous = NORMAL; PRAGMA incremental_vacuum(128)", error);
+    if (ok && free_pages > 0)
+        ok = run_as_writer(
+            connection,
+            has_room(db, ROOMY_BYTES) ? "PRAGMA wal_checkpoint" : "PRAGMA wal_checkpoint(TRUNCATE)", error);
+    if (ok)
+        fill_reserve(db->state);
     return ok;
 }
 

@@ -1,38 +1,11 @@
-#include "server/store/shelves.h"
+#include "server/store/internal.h"
+
+#include "server/support/json.h"
 
 #include <gnutls/crypto.h>
 #include <stdlib.h>
 
-#define SCHEMA_VERSION 1
 #define MICROS 1000000
-#define ABANDONED_UPLOAD_MICROS (6LL * 3600 * MICROS)
-
-/* Times are microseconds since 1970. */
-static const char schema[] =
-    "CREATE TABLE mrfd_files (id TEXT PRIMARY KEY, size BIGINT NOT NULL, info TEXT NOT NULL);"
-    "CREATE TABLE mrfd_chunks ("
-    " file TEXT NOT NULL REFERENCES mrfd_files ON DELETE CASCADE, start BIGINT NOT NULL,"
-    " bytes BYTEA NOT NULL, PRIMARY KEY (file, start));"
-    "CREATE TABLE mrfd_links ("
-    " shelf TEXT NOT NULL, folder TEXT NOT NULL, name TEXT NOT NULL,"
-    " file TEXT NOT NULL REFERENCES mrfd_files, created BIGINT NOT NULL, PRIMARY KEY (shelf, folder, name));"
-    "CREATE INDEX mrfd_links_by_file ON mrfd_links (file);"
-    "CREATE TABLE mrfd_jobs ("
-    " id TEXT PRIMARY KEY, owner TEXT NOT NULL, kind TEXT NOT NULL, state TEXT NOT NULL,"
-    " lane BIGINT NOT NULL, turn BIGINT NOT NULL,"
-    " created BIGINT NOT NULL, started BIGINT, finished BIGINT, expires BIGINT,"
-    " holder BIGINT, token BIGINT NOT NULL DEFAULT 0, lease_end BIGINT, crashes BIGINT NOT NULL DEFAULT 0,"
-    " progress DOUBLE PRECISION NOT NULL DEFAULT 0, eta DOUBLE PRECISION,"
-    " failure BIGINT, detail TEXT, idempotency_key TEXT, fingerprint TEXT, new_model TEXT,"
-    " parameters TEXT NOT NULL, metrics TEXT NOT NULL DEFAULT '{}');"
-    "CREATE INDEX mrfd_jobs_by_age ON mrfd_jobs (owner, created, id);"
-    "CREATE INDEX mrfd_jobs_by_turn ON mrfd_jobs (lane, turn, created) WHERE state = 'queued';"
-    "CREATE INDEX mrfd_jobs_by_owners_turn ON mrfd_jobs (owner, lane, turn) WHERE state = 'queued';"
-    "CREATE INDEX mrfd_jobs_running ON mrfd_jobs (lane) WHERE state = 'running';"
-    "CREATE INDEX mrfd_jobs_by_expiry ON mrfd_jobs (expires) WHERE expires IS NOT NULL;"
-    "CREATE INDEX mrfd_jobs_by_new_model ON mrfd_jobs (new_model) WHERE new_model IS NOT NULL;"
-    "CREATE UNIQUE INDEX mrfd_jobs_by_key ON mrfd_jobs (owner, idempotency_key)"
-    " WHERE idempotency_key IS NOT NULL;";
 
 static bool draw_random(void *bytes, size_t size, mrf_error *error) {
     return gnutls_rnd(GNUTLS_RND_RANDOM, bytes, size) == 0 ||
@@ -58,11 +31,11 @@ store *store_open(const store_options *options, mrf_error *error) {
                     .keep_micros = (int64_t)(options->keep_seconds * MICROS),
                     .max_bytes = options->max_bytes,
                     .is_shared = options->is_shared,
-                    .max_queued = options->max_queued};
+                    .memory_limit = options->memory_limit, .max_queued = options->max_queued, .bytes_lock = PTHREAD_MUTEX_INITIALIZER};
     self->db = database_open(&(database_options){options->url, options->folder, self->holder,
                                                  options->lease_seconds, options->listener, options->owner},
                              error);
-    if (self->db && database_ensure_schema(self->db, SCHEMA_VERSION, schema, error))
+    if (self->db && store_migrate(self->db, error))
         return self;
     store_close(self);
     return NULL;
@@ -82,55 +55,19 @@ int64_t store_bytes(const store *self) {
     return atomic_load(&self->bytes);
 }
 
-/* A batch at a time, so that other writers get their turn. */
-static bool erase_expired_jobs(db_connection *connection, void *may_be_more, mrf_error *error) {
-    json_t *jobs = db_rows(
-        connection,
-        SQL("SELECT id FROM mrfd_jobs WHERE expires <= mrfd_now() LIMIT 50 FOR UPDATE SKIP LOCKED"), error);
-    bool ok = jobs;
-    for (size_t i = 0; ok && i < json_array_size(jobs); i++)
-        ok = job_erase(connection, row_text(json_array_get(jobs, i), "id"), error);
-    *(bool *)may_be_more = json_array_size(jobs) > 0;
-    json_decref(jobs);
-    return ok;
+bool row_parse(json_t *row, const char *column, mrf_error *error) {
+    const char *text = row_text(row, column);
+    return (text && json_object_set_new(row, column, json_from_text(text, JSON_ALLOW_NUL)) == 0) ||
+           mrf_out_of_memory(error);
 }
 
-static bool erase_files(db_connection *connection, void *files, mrf_error *error) {
-    bool ok = true;
-    for (size_t i = 0; ok && i < json_array_size(files); i++)
-        ok = shelf_collect(connection, row_text(json_array_get(files, i), "id"), error);
-    return ok;
+char *row_json_text(const json_t *value, mrf_error *error) {
+    char *text = value ? json_to_text(value, JSON_COMPACT) : strdup("{}");
+    if (!text)
+        (void)mrf_out_of_memory(error);
+    return text;
 }
 
-/* The search is long, so it is made outside the transaction. */
-static bool erase_strays(store *self, mrf_error *error) {
-    json_t *links = database_rows(self->db, DB_WRITE_LAZILY,
-                                  SQL("DELETE FROM mrfd_links WHERE shelf = $1 AND created < mrfd_now() - $2",
-                                      db_text(SHELF_UPLOADS), db_integer(ABANDONED_UPLOAD_MICROS)),
-                                  error);
-    if (!links)
-        return false;
-    json_decref(links);
-    json_t *files = database_rows(self->db, DB_READ,
-                                  SQL("SELECT id FROM mrfd_files WHERE NOT EXISTS "
-                                      "(SELECT 1 FROM mrfd_links WHERE file = id) LIMIT 1000"),
-                                  error);
-    const bool ok = files && database_transact(self->db, DB_WRITE_LAZILY, erase_files, files, error);
-    json_decref(files);
-    return ok;
-}
-
-static bool count_bytes(db_connection *connection, void *bytes, mrf_error *error) {
-    return db_number(connection, SQL("SELECT CAST(sum(size) AS BIGINT) FROM mrfd_files"), bytes, error);
-}
-
-bool store_sweep(store *self, mrf_error *error) {
-    for (bool may_be_more = true; may_be_more;)
-        if (!database_transact(self->db, DB_WRITE_LAZILY, erase_expired_jobs, &may_be_more, error))
-            return false;
-    int64_t bytes;
-    if (!erase_strays(self, error) || !database_transact(self->db, DB_READ, count_bytes, &bytes, error))
-        return false;
-    atomic_store(&self->bytes, bytes);
-    return database_shrink(self->db, error);
+bool store_lock_names(db_connection *connection, mrf_error *error) {
+    return db_run(connection, SQL("UPDATE mrfd_schema SET version = version"), error);
 }

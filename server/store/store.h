@@ -1,6 +1,6 @@
 /* Everything that outlives the process: jobs, their files, datasets and users' models.
  *
- * A file never changes. It is reached through links, each a name in a folder on a shelf, and goes when its
+ * A file never changes. It is reached through links, each a name in a folder, and goes when its
  * last link does. A job links the model and the dataset that it was given, so replacing or deleting those
  * can't disturb it. Any thread may call any function here, and every call may block. */
 #ifndef SERVER_STORE_STORE_H
@@ -30,7 +30,8 @@ typedef struct {
     int64_t max_bytes;
     bool is_shared; /* between owners, none of whom may then take all of max_bytes */
     int max_queued; /* for each owner */
-    db_listener *listener;
+    int64_t memory_limit; /* the most that a job may need on this daemon */
+ db_listener *listener;
     void *owner;
 } store_options;
 

@@ -2,7 +2,8 @@
 #include "server/store/jobs.h"
 
 #include "server/store/digest.h"
-#include "server/store/shelves.h"
+#include "server/store/links.h"
+#include "server/store/quota.h"
 #include "server/support/json.h"
 
 #include <stdlib.h>
@@ -77,30 +78,31 @@ static bool insert_job(db_connection *connection, const submitting *state, mrf_e
     return db_run(
         connection,
         SQL("INSERT INTO mrfd_jobs (id, owner, lane, kind, parameters, idempotency_key, fingerprint,"
-            " new_model, state, created, turn) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 'queued', mrfd_now(),"
+            " new_model, file_name, memory_bytes, memory_limit, state, created, turn)"
+" VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 'queued', mrfd_now(),"
             " 1 + coalesce("
             "(SELECT max(turn) FROM mrfd_jobs WHERE state = 'queued' AND owner = $2 AND lane = $3),"
             "(SELECT min(turn) FROM mrfd_jobs WHERE state = 'queued' AND lane = $3), 0))",
             db_text(state->id.text), db_text(job->owner), db_integer(job->lane), db_text(job->kind),
             db_text(state->parameters), db_text(text_or_null(&state->key)),
-            db_text(text_or_null(&state->fingerprint)), db_text(job->new_model)),
+            db_text(text_or_null(&state->fingerprint)), db_text(job->new_model), db_text(job->file_name), db_integer((int64_t)job->memory_bytes), db_integer(state->store->memory_limit)),
         error);
 }
 
 static bool attach_inputs(db_connection *connection, const submitting *state, mrf_error *error) {
     const job_submission *job = state->job;
-    const shelf_place inputs = {SHELF_INPUTS, state->id.text};
+    const store_folder inputs = {FOLDER_INPUTS, state->id.text};
     for (size_t i = 0; i < job->input_count; i++)
-        if (!shelf_put(state->store, connection, inputs, &job->inputs[i], error))
+        if (!links_put(connection, inputs, job->owner, &job->inputs[i], error))
             return false;
     int64_t count;
-    if (job->model && !shelf_link(connection, (shelf_place){SHELF_MODELS, job->model}, inputs,
+    if (job->model && !links_copy(connection, (store_folder){FOLDER_MODELS, job->model}, inputs,
                                   JOB_MODEL_INPUT, &count, error))
         return false;
     if (!job->dataset)
         return true;
-    const shelf_dataset_folder dataset = shelf_dataset(job->owner, job->dataset);
-    return shelf_link(connection, (shelf_place){SHELF_DATASETS, dataset.text}, inputs, JOB_DATASET_PREFIX,
+    const dataset_folder_name dataset = dataset_folder(job->owner, job->dataset);
+    return links_copy(connection, (store_folder){FOLDER_DATASETS, dataset.text}, inputs, JOB_DATASET_PREFIX,
                       &count, error) &&
            (count > 0 || dataset_not_found(job->dataset, error));
 }
@@ -109,12 +111,11 @@ static bool attach_inputs(db_connection *connection, const submitting *state, mr
 static bool enqueue(db_connection *connection, void *argument, mrf_error *error) {
     submitting *state = argument;
     const job_submission *job = state->job;
-    const bool claims_name = job->new_model && !job->replaces_model;
-    if ((claims_name && !shelf_lock_names(connection, error)) || !find_earlier(connection, state, error))
+    if ((job->new_model && !store_lock_names(connection, error)) || !find_earlier(connection, state, error))
         return false;
     if (json_array_size(state->earlier) > 0)
         return true;
-    return (!claims_name || model_check_unused(connection, job->new_model, error)) &&
+    return (!job->new_model || model_check_name(connection, job->owner, job->new_model, job->replaces_model, error)) &&
            check_queue(connection, state, error) && free_expired_key(connection, state, error) &&
            insert_job(connection, state, error) && attach_inputs(connection, state, error) &&
            job_announce(connection, job->lane, error);
@@ -131,9 +132,7 @@ static bool submit(submitting *state, mrf_error *error) {
     size_t bytes = 0;
     for (size_t i = 0; i < job->input_count; i++)
         bytes += job->inputs[i].size;
-    return store_new_id(&state->id, error) &&
-           (json_array_size(state->earlier) > 0 || shelf_admit(state->store, job->owner, bytes, error)) &&
-           database_transact(state->store->db, DB_WRITE, enqueue, state, error);
+    return store_new_id(&state->id, error) && (json_array_size(state->earlier) > 0 ? database_transact(state->store->db, DB_WRITE, enqueue, state, error) : quota_transact(state->store, job->owner, bytes, DB_WRITE, enqueue, state, error));
 }
 
 json_t *store_submit(store *self, const job_submission *submission, mrf_error *error) {

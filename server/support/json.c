@@ -113,15 +113,35 @@ char *json_to_text(const json_t *value, size_t flags) {
     return (char *)out.text.bytes;
 }
 
+bool is_utf8_text(const char *bytes, size_t size) {
+    static const uint32_t least[] = {1, 0x80, 0x800, 0x10000};
+    for (const uint8_t *next = (const uint8_t *)bytes, *end = next + size; next < end;) {
+        const uint8_t first = *next++;
+        const int following = (first >= 0xC0) + (first >= 0xE0) + (first >= 0xF0);
+        if ((first & 0xC0) == 0x80 || first >= 0xF8 || end - next < following)
+            return false;
+        uint32_t code = following ? first & (0x3FU >> following) : first;
+        for (int i = 0; i < following; i++) {
+            if ((*next & 0xC0) != 0x80)
+                return false;
+            code = code << 6 | (*next++ & 0x3FU);
+        }
+        if (code < least[following] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000))
+            return false;
+    }
+    return true;
+}
+
 json_t *json_lossy_string(const char *text) {
-    json_t *string = json_string(text);
-    char *spelled = string ? NULL : malloc(3 * strlen(text) + 1);
+    if (is_utf8_text(text, strlen(text)))
+        return json_string(text);
+    char *spelled = malloc(3 * strlen(text) + 1);
     if (!spelled)
-        return string;
+        return NULL;
     size_t length = 0;
     for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++)
         length += (size_t)snprintf(spelled + length, 4, *byte < 0x80 ? "%c" : "%%%02X", *byte);
-    string = json_stringn(spelled, length);
+    json_t *string = json_stringn(spelled, length);
     free(spelled);
     return string;
 }

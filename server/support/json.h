@@ -21,6 +21,9 @@ json_t *json_from_text(const char *text, size_t flags);
 /* As json_dumps, which leaves out an object's key when an allocation fails. This gives NULL instead. */
 char *json_to_text(const json_t *value, size_t flags);
 
+/* Whether the bytes are UTF-8 without a NUL, which jansson does not tell apart from a lack of memory. */
+bool is_utf8_text(const char *bytes, size_t size);
+
 /* A string for any bytes. If they are not UTF-8, those beyond ASCII are spelled %XX. NULL without memory. */
 json_t *json_lossy_string(const char *text);
 

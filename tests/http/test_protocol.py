@@ -18,7 +18,7 @@ def test_unknown_path_and_wrong_method(daemon):
     assert "/v1/nothing" in detail(daemon.get("/v1/nothing"), 404)
     reply = daemon.request("DELETE", "/health")
     assert "GET" in detail(reply, 405)
-    assert reply.headers["Allow"] == "GET"
+    assert reply.headers["Allow"] == "GET, HEAD"
 
 
 @pytest.mark.parametrize("path", ["/health%00x", "/%ff%fe", "/%22%0d%0aX-Evil:%201", "/" + "a" * 5000])

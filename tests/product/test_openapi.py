@@ -59,7 +59,7 @@ def test_it_is_served_with_the_daemons_version(daemon):
 
 
 def test_it_lists_the_route_table():
-    rows = re.findall(r'\{"([A-Z]+)", "(/[^"]*)", (FOR_\w+)', (ROOT / "server/http/routes.c").read_text())
+    rows = re.findall(r'\{"([A-Z]+)", "(/[^"]*)", (FOR_\w+)', (ROOT / "server/http/routes/table.c").read_text())
     is_public = {(method, path): audience == "FOR_ANYONE" for method, path, audience in rows}
     assert {route: operation.get("security") == [] for route, operation in OPERATIONS.items()} == is_public
 
@@ -83,7 +83,7 @@ def test_it_gives_the_parameters_that_the_daemon_takes(daemon, method, path):
     listed = (resolved(parameter) for parameter in OPERATIONS[method, path]["parameters"])
     schemas = {entry["name"]: resolved(entry["schema"]) for entry in listed if entry["in"] == "query"}
     known = re.search(r"\w+(, \w+)*$", refusal("nonsense"))[0].split(", ")
-    assert set(known) == set(schemas) - {"async"}
+    assert set(known) == set(schemas)
     for name, schema in schemas.items():
         if "enum" in schema:
             assert ", ".join(schema["enum"]) in refusal(name)
@@ -96,7 +96,7 @@ def test_every_operation_answers_as_described(start_daemon):
     daemon = start_daemon()
     untried = set(OPERATIONS)
 
-    def call(method, path, body=None, status=200, piece="", **options):
+    def call(method, path, /, body=None, status=200, piece="", **options):
         reply = daemon.request(method, re.sub(r"\{\w+\}", piece, path), body, **options)
         assert reply.status == status, reply.body
         check_reply(OPERATIONS[method, path], reply)
@@ -129,6 +129,7 @@ def test_every_operation_answers_as_described(start_daemon):
     files = [("image", "a.png", noisy_file()), ("image", "notes.txt", b"words")]
     assert call("POST", "/v1/datasets/{name}", files=files, status=201, piece="set").json()["skipped"]
     call("GET", "/v1/datasets/{name}", piece="set")
+    call("GET", "/v1/datasets/{name}/file", piece="set", path="a.png")
     call("GET", "/v1/datasets")
     finish(call("POST", "/v1/evaluations", document={"model": "rd", "dataset": "set"}, status=202))
     recipe = {"name": "new", "kind": "rd", "dataset": "set", "steps": 2}

@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 static int started[2]; /* a pipe, written when the innocent job runs */
-static size_t machine_bytes = SIZE_MAX;
 static sem_t has_witness; /* holds the crash back until then */
 
 static void abort_task(void *argument, size_t index, void *scratch) {
@@ -58,7 +57,7 @@ static pid_t start_daemon(void) {
                      .models = model_registry_new(NULL, &error)};
     const job_kind *const kinds[] = {&guilty, &innocent, NULL};
     job_runner *runner = runner_open(
-        &(runner_options){.service = &parts, .kinds = kinds, .machine_bytes = machine_bytes}, &error);
+        &(runner_options){.service = &parts, .kinds = kinds}, &error);
     CHECK_OK(runner && runner_start(runner, &error), error);
     for (;;)
         pause();
@@ -108,24 +107,4 @@ TEST(runner_fails_only_the_job_that_crashes_the_daemon) {
     await_death(daemon);
     CHECK(has_failed(culprit, "crashed the daemon 3 times, last with SIGABRT"));
     CHECK(!has_failed(bystander, ""));
-}
-
-TEST(runner_fails_a_job_that_is_killed_with_the_memory_full) {
-    CHECK(pipe(started) == 0 && sem_init(&has_witness, 0, 0) == 0);
-    const store_id glutton = submit("innocent");
-    char note[128];
-    snprintf(note, sizeof note, "%s/crash-v1-%s-KILL", test_store_folder(), glutton.text);
-    machine_bytes = 4096;
-    for (int i = 0; i < JOB_MAX_CRASHES; i++) {
-        const pid_t daemon = start_daemon();
-        while (access(note, F_OK) != 0 && waitpid(daemon, NULL, WNOHANG) == 0)
-            usleep(1000);
-        kill(daemon, SIGKILL);
-        await_death(daemon);
-    }
-    submit("innocent");
-    const pid_t daemon = start_daemon();
-    kill(daemon, SIGKILL);
-    await_death(daemon);
-    CHECK(has_failed(glutton, "the memory ran out"));
 }

@@ -3,7 +3,7 @@
 #include "server/store/datasets.h"
 #include "server/store/leases.h"
 #include "server/store/models.h"
-#include "server/store/shelves.h"
+#include "server/store/internal.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/stores.h"
 
@@ -122,7 +122,7 @@ TEST(store_fences_off_a_holder_whose_lease_is_over) {
     FAILS(store_renew(paused, &stale, &(job_report){.progress = 0.9}, &error), MRF_CANCELLED);
     FAILS(store_checkpoint(paused, &stale, "old", 3, &error), MRF_CANCELLED);
     FAILS(finish(paused, stale, "late"), MRF_CANCELLED);
-    OK(store_release(paused, &stale, &error));
+    OK(store_release(paused, &stale, 0, &error));
     OK(store_renew(other, &fresh, &(job_report){.progress = 0.1}, &error));
     json_t *job = store_job(other, "ann", id.text, &error);
     CHECK(json_number_value(json_object_get(job, "progress")) == 0.5);
@@ -146,6 +146,30 @@ TEST(sqlite_requeues_the_jobs_of_a_daemon_that_has_gone_at_once) {
         CHECK(test_job_is(next, id, "queued"));
     }
     store_close(next);
+}
+
+static void lose_attempts(store *next, int count, double progress) {
+    for (int attempt = 0; attempt < count; attempt++) {
+        store *gone = test_store_open(test_store_options());
+gone->memory_limit = 100;
+        gone->lease_micros = -1;
+        for (job_lease lease; try_claim(gone, 0, &lease);)
+            OK(store_renew(gone, &lease, &(job_report){.progress = progress}, &error));
+        store_close(gone);
+        OK(store_recover(next, "", &error));
+    }
+}
+
+TEST(store_fails_the_largest_of_the_jobs_that_never_get_further) {
+    store *jobs = test_store_open(test_store_options());
+    const store_id large = test_submit(jobs, (job_submission){.memory_bytes = 100}, "a");
+    const store_id small = test_submit(jobs, (job_submission){.memory_bytes = 1}, "b");
+    lose_attempts(jobs, 2, 0.1);
+    lose_attempts(jobs, JOB_MAX_LOST_ATTEMPTS - 1, 0.2);
+    CHECK(test_job_is(jobs, large, "queued"));
+    lose_attempts(jobs, 1, 0.2);
+    CHECK(test_job_is(jobs, large, "failed") && test_job_is(jobs, small, "queued"));
+    store_close(jobs);
 }
 
 TEST(store_cancels_one_job_alone) {
@@ -175,7 +199,7 @@ TEST(store_lets_owners_take_turns) {
     job_lease lease;
     CHECK(try_claim(jobs, 3, &lease) && strcmp(lease.id.text, bobs[1].text) == 0);
     CHECK(!try_claim(jobs, 3, &lease));
-    OK(store_release(jobs, &lease, &error));
+    OK(store_release(jobs, &lease, 0, &error));
     claim(jobs, anns[3]);
     claim(jobs, bobs[1]);
     store_close(jobs);
@@ -239,13 +263,13 @@ TEST(store_gives_a_job_the_model_and_dataset_that_it_was_sent_with) {
     store *jobs = test_store_open(test_store_options());
     store_id id;
     FAILS(test_try_submit(jobs, (job_submission){.dataset = "cells"}, NULL, &id, &error), MRF_NOT_FOUND);
-    OK(store_put_model(jobs, "mine", "old", false, &error));
+    OK(store_put_model(jobs, "ann", "mine", "old", false, &error));
     add_to_dataset(jobs, "ann", "a.png", "first");
     id = test_submit(jobs, (job_submission){.model = "mine", .dataset = "cells"}, NULL);
-    FAILS(store_put_model(jobs, "mine", "new", false, &error), MRF_CONFLICT);
-    OK(store_put_model(jobs, "mine", "new", true, &error));
+    FAILS(store_put_model(jobs, "ann", "mine", "new", false, &error), MRF_CONFLICT);
+    OK(store_put_model(jobs, "ann", "mine", "new", true, &error));
     CHECK(test_holds(jobs, store_models(jobs, &error), "mine", "new"));
-    OK(store_delete_model(jobs, "mine", &error) && store_delete_dataset(jobs, "ann", "cells", &error));
+    OK(store_delete_model(jobs, "ann", "mine", &error) && store_delete_dataset(jobs, "ann", "cells", &error));
     CHECK(count_bytes(jobs) == (int64_t)(strlen("old") + strlen("first")));
     CHECK(test_holds(jobs, store_job_inputs(jobs, id.text, &error), JOB_MODEL_INPUT, "old"));
     CHECK(test_holds(jobs, store_job_inputs(jobs, id.text, &error), JOB_DATASET_PREFIX "a.png", "first"));
@@ -259,7 +283,7 @@ TEST(store_reserves_a_trainings_name_and_publishes_its_result) {
     const job_submission training = {.new_model = "mine"};
     store_id id = test_submit(jobs, training, NULL), refused;
     FAILS(test_try_submit(jobs, training, NULL, &refused, &error), MRF_CONFLICT);
-    FAILS(store_put_model(jobs, "mine", "upload", false, &error), MRF_CONFLICT);
+    FAILS(store_put_model(jobs, "ann", "mine", "upload", false, &error), MRF_CONFLICT);
     const job_lease lease = claim(jobs, id);
     OK(store_checkpoint(jobs, &lease, "one", 3, &error) && store_checkpoint(jobs, &lease, "two", 3, &error));
     CHECK(test_holds(jobs, store_job_inputs(jobs, id.text, &error), JOB_CHECKPOINT_INPUT, "two"));

@@ -2,8 +2,8 @@
 #include "server/datasets/contents.h"
 #include "server/datasets/intake.h"
 #include "server/datasets/names.h"
-#include "server/http/routes.h"
-#include "server/http/routes/jobs.h"
+#include "server/http/routes/table.h"
+#include "server/http/routes/common.h"
 
 static bool check_request(const http_request *request, mrf_error *error) {
     const char *name = json_object_iter_key(json_object_iter(request->parameters));
@@ -16,14 +16,12 @@ static bool check_request(const http_request *request, mrf_error *error) {
 /* Clients drop the folders from a file's name, so a field called noisy or clean stands in for one. */
 static bool add_form_file(dataset_intake *intake, const http_file *file, mrf_error *error) {
     const bool is_half = strcmp(file->field, "noisy") == 0 || strcmp(file->field, "clean") == 0;
-    char name[2 * DATASET_NAME_BYTES];
-    snprintf(name, sizeof name, "%s%s%s", is_half ? file->field : "", is_half ? "/" : "", file->file_name);
-    return intake_add(intake, name, file->contents.bytes, file->contents.size, error);
+    return intake_add(intake, is_half ? file->field : "", file->file_name, file->bytes, file->size, error);
 }
 
 static bool add_upload(dataset_intake *intake, const http_request *request, mrf_error *error) {
     bool ok =
-        request->body.size == 0 || intake_add(intake, "", request->body.bytes, request->body.size, error);
+        request->body.size == 0 || intake_add(intake, "", "", request->body.bytes, request->body.size, error);
     for (size_t i = 0; ok && i < request->file_count; i++)
         ok = add_form_file(intake, &request->files[i], error);
     return ok;
@@ -56,6 +54,19 @@ bool route_get_dataset(http_request *request, mrf_error *error) {
     json_t *description = listing ? dataset_describe(request->argument, listing, error) : NULL;
     json_decref(listing);
     return description && http_reply_json(request, 200, description, error);
+}
+
+bool route_dataset_file(http_request *request, mrf_error *error) {
+    static const field fields[] = {{"path", FIELD_TEXT, .help = "A file's name in the dataset."}};
+    static const field_table table = {"parameter", fields, 1};
+    char *path = NULL;
+    json_t *entry = check_name_form("dataset", request->argument, error) && read_parameters(request, &table, (void *)&path, error) &&
+        (path || mrf_fail(error, MRF_INVALID, "the parameter 'path' is required; give the name of one of the dataset's files"))
+        ? store_dataset_file(store_of(request), request->caller.name, request->argument, path, error) : NULL;
+    const bool ok = entry && reply_with_stored_file(request, entry, "application/octet-stream", error);
+    json_decref(entry);
+    fields_free(&table, (void *)&path);
+    return ok;
 }
 
 bool route_list_datasets(http_request *request, mrf_error *error) {

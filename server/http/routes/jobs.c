@@ -2,7 +2,10 @@
 #include "server/http/routes/jobs.h"
 
 #include "core/base/numbers.h"
-#include "server/http/routes.h"
+#include "server/http/routes/common.h"
+#include "server/http/routes/result_headers.h"
+#include "server/restore/parameters.h"
+#include "server/http/routes/table.h"
 #include "server/store/jobs.h"
 #include "server/support/clock.h"
 
@@ -13,29 +16,13 @@
 /* Between looks during a long poll, in case a notice was missed. */
 #define RECHECK_SECONDS 2
 
-bool read_parameters(const http_request *request, const field_table *table, void *record, mrf_error *error) {
-    return fields_initialise(table, record, error) &&
-           fields_set_object(table, record, request->parameters, error);
-}
-
-/* RFC 3339. */
-static json_t *time_of(const json_t *job, const char *name) {
-    const int64_t micros = row_integer(job, name);
-    const time_t seconds = (time_t)(micros / 1000000);
-    struct tm parts;
-    char text[32];
-    if (!micros || !gmtime_r(&seconds, &parts) || !strftime(text, sizeof text, "%FT%T", &parts))
-        return json_null();
-    return json_sprintf("%s.%03dZ", text, (int)(micros / 1000 % 1000));
-}
-
 static json_t *view_of(const json_t *job) {
     const mrf_status failure = (mrf_status)row_integer(job, "failure");
     const json_t *eta = json_object_get(job, "eta");
     const bool has_succeeded = strcmp(row_text(job, "state"), "succeeded") == 0;
     return json_pack(
-        "{ss ss ss sf so sO sO so so so so so}", "id", row_text(job, "id"), "kind", row_text(job, "kind"),
-        "state", row_text(job, "state"), "progress", json_number_value(json_object_get(job, "progress")),
+        "{ss ss sO ss sf so sO sO so so so so so}", "id", row_text(job, "id"), "kind", row_text(job, "kind"),
+        "file_name", json_object_get(job, "file_name"), "state", row_text(job, "state"), "progress", json_number_value(json_object_get(job, "progress")),
         "eta_seconds",
         json_is_number(eta) || has_succeeded ? json_real(round(json_number_value(eta) * 1000) / 1000)
                                              : json_null(),
@@ -199,21 +186,6 @@ static bool add_headers(http_request *request, const json_t *job, const json_t *
     return add_server_timing(request, queue, decode, solve, encode, error);
 }
 
-/* Its memory is held until the reply, which is counted in turn, has taken the bytes over. */
-static bool reply_with_file(http_request *request, const json_t *job, const json_t *entry, mrf_error *error) {
-    work_pool *pool = request->service->pool;
-    const json_t *info = json_object_get(entry, "info");
-    byte_buffer file = {0};
-    size_t held = 0;
-    const bool ok =
-        pool_hold_memory(pool, request->caller.name, &held, (size_t)row_integer(entry, "size"), error) &&
-        store_read(store_of(request), entry, &file, error) &&
-        http_reply_bytes(request, 200, row_text(info, "type"), file.bytes, file.size, error) &&
-        add_headers(request, job, info, error);
-    pool_set_held_memory(pool, request->caller.name, &held, 0);
-    return ok;
-}
-
 bool route_job_result(http_request *request, mrf_error *error) {
     static const field fields[] = {{"output", FIELD_CHOICE, .choices = restore_output_names,
                                     .help = "Another view that the job stored."}};
@@ -225,7 +197,9 @@ bool route_job_result(http_request *request, mrf_error *error) {
                           ? store_job_results(store_of(request), request->argument, error)
                           : NULL;
     const json_t *entry = results ? choose_result(results, output, error) : NULL;
-    const bool ok = entry && reply_with_file(request, job, entry, error);
+    const json_t *info = json_object_get(entry, "info");
+const bool ok = entry && reply_with_stored_file(request, entry, row_text(info, "type"), error) && add_headers(request, job, info, error) &&
+ add_result_name(request, row_text(job, "file_name"), strcmp(row_text(job, "kind"), "inpaint") == 0, row_text(entry, "name"), row_text(info, "type"), error);
     json_decref(results);
     json_decref(job);
     return ok;

@@ -1,8 +1,10 @@
 /* Reading the models: the list, a model's JSON, and its pictures. */
 #include "core/base/numbers.h"
 #include "core/sample/prior_sample.h"
-#include "server/http/routes.h"
-#include "server/http/routes/jobs.h"
+#include "server/http/routes/table.h"
+#include "server/http/routes/common.h"
+#include "server/http/routes/model_lookup.h"
+#include "server/models/model_json.h"
 #include "server/models/picture.h"
 #include "server/models/registry.h"
 
@@ -20,15 +22,36 @@ static bool with_model(http_request *request, model_step *step, mrf_error *error
 
 bool route_list_models(http_request *request, mrf_error *error) {
     catch_up_on_models(request, error); /* without the store, it lists those that it has */
-    json_t *models = model_registry_list(request->service->models, error);
-    return models && http_reply_json(request, 200, json_pack("{so}", "models", models), error);
+    json_t *models = list_models(request, error);
+    return models && http_reply_json(request, 200, json_pack("{so sb}", "models", models, "can_train", request->caller.can_train), error);
 }
 
 static void release_model(void *model) {
     named_model_release(model);
 }
 
+/* The default key stands in for an unknown owner, since on most daemons it is the only one. */
+static bool is_callers(const http_request *request, const named_model *model) {
+    model_catalog *catalog = runner_catalog(request->service->jobs);
+    json_t *entry = catalog_entry(catalog, model->name);
+    const named_model *current = entry ? catalog_acquire_current(catalog, model->name, row_text(entry, "file")) : NULL;
+    const char *owner = row_text(entry, "owner");
+    const bool is_own = current == model && strcmp(owner ? owner : HTTP_DEFAULT_CALLER, request->caller.name) == 0;
+    named_model_release(current);
+    json_decref(entry);
+    return is_own;
+}
+
+static bool reply_with_public_document(http_request *request, const named_model *model, mrf_error *error) {
+    json_t *document = named_model_public_document(model, error);
+    char *text = document ? model_document_text(document, error) : NULL;
+    json_decref(document);
+    return text && http_reply_bytes(request, 200, "application/json", text, strlen(text), error);
+}
+
 static bool reply_with_document(http_request *request, const named_model *model, mrf_error *error) {
+    if (model->origin == MODEL_ADDED && !is_callers(request, model))
+        return reply_with_public_document(request, model, error);
     request->state = (void *)named_model_retain(model);
     request->release = release_model;
     return http_reply_static(request, 200, "application/json", model->text, model->text_bytes, error);

@@ -1,7 +1,7 @@
 /* What monitoring asks. */
 #include "core/cholesky/cholesky.h"
 #include "server/http/metrics.h"
-#include "server/http/routes.h"
+#include "server/http/routes/table.h"
 #include "server/http/server.h"
 #include "server/jobs/runner.h"
 #include "server/support/log.h"
@@ -18,6 +18,8 @@ bool route_health(http_request *request, mrf_error *error) {
 bool route_ready(http_request *request, mrf_error *error) {
     if (http_server_is_draining(request->service->http))
         return mrf_fail(error, MRF_UNAVAILABLE, "the daemon is stopping; send work to another");
+    if (!runner_inspect(request->service->jobs).has_store)
+        return mrf_fail(error, MRF_UNAVAILABLE, "the database is out of reach or read-only; the log says why");
     return route_health(request, error);
 }
 
@@ -50,7 +52,7 @@ bool route_metrics(http_request *request, mrf_error *error) {
     FILE *text = open_memstream(&bytes, &size);
     if (!text)
         return mrf_out_of_memory(error);
-    http_metrics_write(request->service->http, text);
+    http_server_write_metrics(request->service->http, text);
     write_service_metrics(request->service, text);
     const bool is_whole = !ferror(text);
     if (fclose(text) == 0 && is_whole && bytes)

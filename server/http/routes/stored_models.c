@@ -1,6 +1,7 @@
-/* Changing models, and finding those that another daemon has changed. */
-#include "server/http/routes.h"
-#include "server/http/routes/jobs.h"
+/* Uploading and deleting models. */
+#include "server/http/routes/table.h"
+#include "server/http/routes/common.h"
+#include "server/http/routes/model_lookup.h"
 #include "server/models/model_json.h"
 #include "server/store/models.h"
 
@@ -9,39 +10,9 @@
 /* jansson's tree takes this many times the room of the text, at worst. */
 #define PARSED_BYTES_PER_BYTE 24
 
-static bool refresh_models(http_request *request, mrf_error *error) {
-    if (request->work)
-        work_step_aside(request->work);
-    const bool ok = catalog_refresh(runner_catalog(request->service->jobs), error);
-    if (request->work)
-        work_step_back(request->work);
-    return ok;
-}
-
-bool catch_up_on_models(http_request *request, mrf_error *error) {
-    return !catalog_is_behind(runner_catalog(request->service->jobs)) || refresh_models(request, error);
-}
-
-const named_model *acquire_model(http_request *request, const char *name, mrf_error *error) {
-    const bool is_behind = catalog_is_behind(runner_catalog(request->service->jobs));
-    const named_model *model = model_registry_acquire(request->service->models, name, error);
-    if (model ? model->origin != MODEL_ADDED || !is_behind : error->status != MRF_NOT_FOUND)
-        return model;
-    named_model_release(model);
-    return refresh_models(request, error) ? model_registry_acquire(request->service->models, name, error)
-                                          : NULL;
-}
-
-const named_model *acquire_chosen_model(http_request *request, const char *name, mrf_error *error) {
-    const named_model *model = acquire_model(request, name, error);
-    if (!model && error->status == MRF_NOT_FOUND)
-        error->status = MRF_INVALID;
-    return model;
-}
-
 /* The text to store, once the upload has proved to be a model. */
 static char *checked_text(http_request *request, mrf_error *error) {
-    const byte_buffer *file = request->file_count == 1 ? &request->files[0].contents : &request->body;
+    const http_file *file = request->file_count == 1 ? request->files : &(http_file){.bytes = request->body.bytes, .size = request->body.size};
     if (file->size == 0) {
         mrf_error_set(error, MRF_INVALID, "send one model, as JSON or a .foe file, as the body");
         return NULL;
@@ -60,7 +31,7 @@ static char *checked_text(http_request *request, mrf_error *error) {
 }
 
 static bool reply_with_summary(http_request *request, int status, mrf_error *error) {
-    json_t *models = model_registry_list(request->service->models, error);
+    json_t *models = list_models(request, error);
     const json_t *summary = store_entry_named(models, request->argument);
     if (models && !summary)
         mrf_error_set(error, MRF_CONFLICT, "the model was deleted as soon as it was stored");
@@ -82,7 +53,7 @@ bool route_put_model(http_request *request, mrf_error *error) {
     if (!text)
         return false;
     work_step_aside(request->work);
-    const bool is_stored = store_put_model(store_of(request), request->argument, text, replace, error);
+    const bool is_stored = store_put_model(store_of(request), request->caller.name, request->argument, text, replace, error);
     work_step_back(request->work);
     free(text);
     return is_stored && refresh_models(request, error) &&
@@ -92,7 +63,7 @@ bool route_put_model(http_request *request, mrf_error *error) {
 bool route_delete_model(http_request *request, mrf_error *error) {
     if (!check_name_form("model", request->argument, error))
         return false;
-    if (!store_delete_model(store_of(request), request->argument, error)) {
+    if (!store_delete_model(store_of(request), request->caller.name, request->argument, error)) {
         /* The registry says why one of its own can't go. */
         if (error->status == MRF_NOT_FOUND)
             model_registry_check_name(request->service->models, request->argument, true, error);

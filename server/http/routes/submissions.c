@@ -1,8 +1,13 @@
 /* The requests that make jobs. All that can be checked is checked before the 202. */
+#include "server/http/routes/submissions.h"
+
 #include "server/datasets/contents.h"
 #include "server/evaluation/evaluation.h"
-#include "server/http/routes.h"
+#include "server/http/routes/table.h"
+#include "server/http/routes/common.h"
+#include "server/http/routes/model_lookup.h"
 #include "server/http/routes/jobs.h"
+#include "server/http/routes/result_headers.h"
 #include "server/jobs/kinds.h"
 #include "server/models/model_json.h"
 #include "server/store/datasets.h"
@@ -21,9 +26,12 @@ static bool take_flag(http_request *request, const char *name, bool *flag, mrf_e
     return ok;
 }
 
+static bool prefers_job(const http_request *request) {
+return http_header_lists(request, "Prefer", "respond-async");
+}
+
 bool wants_job(http_request *request, bool *is_wanted, mrf_error *error) {
-    const char *preferences = http_header(request, "Prefer");
-    *is_wanted = preferences && strcasestr(preferences, "respond-async");
+    *is_wanted = prefers_job(request);
     return take_flag(request, "async", is_wanted, error);
 }
 
@@ -33,7 +41,7 @@ static bool submit(http_request *request, job_submission job, const named_model 
     job.owner = request->caller.name;
     job.idempotency_key = key && key[0] ? key : NULL;
     job.model = model && model->origin == MODEL_ADDED ? model->name : NULL;
-    return reply_with_job(request, 202, store_submit(store_of(request), &job, error), error);
+    return pool_could_hold(request->service->pool, job.memory_bytes, error) && reply_with_job(request, 202, store_submit(store_of(request), &job, error), error);
 }
 
 static bool submit_planned(http_request *request, const restore_request *order, const named_model *model,
@@ -43,11 +51,12 @@ static bool submit_planned(http_request *request, const restore_request *order, 
                              cost->core_seconds);
     const store_file inputs[] = {{JOB_IMAGE_INPUT, order->file, order->file_size, info},
                                  {JOB_MASK_INPUT, order->mask, order->mask_size, NULL}};
-    const job_submission job = {.kind = order->kind == RESTORE_INPAINT ? inpaint_job.name : denoise_job.name,
+    const upload_name name = upload_name_of(request);
+const job_submission job = {.kind = order->kind == RESTORE_INPAINT ? inpaint_job.name : denoise_job.name,
                                 .lane = cost->core_seconds > QUICK_CORE_SECONDS ? LANE_LONG : LANE_QUICK,
                                 .parameters = parameters,
                                 .inputs = inputs,
-                                .input_count = order->mask ? 2 : 1};
+                                .input_count = order->mask ? 2 : 1, .memory_bytes = cost->memory_bytes + order->file_size + order->mask_size, .file_name = name.text[0] ? name.text : NULL};
     /* Named outright, in case a later version has another default. */
     const bool ok = info && json_object_set_new(parameters, "model", json_string(model->name)) == 0
                         ? submit(request, job, model, error)
@@ -67,11 +76,9 @@ bool submit_restoration(http_request *request, const restore_request *order, mrf
     whole.keeps_other_views = true;
     restore_cost cost;
     const bool ok = restore_plan(&whole, &cost, error) &&
-                    pool_could_hold(request->service->pool,
-                                    cost.memory_bytes + order->file_size + order->mask_size, error) &&
                     submit_planned(request, &whole, model, &cost, error);
     named_model_release(model);
-    return ok && (!http_header(request, "Prefer") ||
+    return ok && (!prefers_job(request) ||
                   http_add_header(request, "Preference-Applied", "respond-async", error));
 }
 
@@ -97,13 +104,14 @@ static const char *required_name(const json_t *body, const char *key, const char
     return name && check_name_form(noun, name, error) ? name : NULL;
 }
 
-static bool check_dataset(const http_request *request, const char *name, size_t other_bytes,
+/* Also adds the memory for its pictures to the job's. */
+static bool check_dataset(const http_request *request, job_submission *job,
                           mrf_error *error) {
-    json_t *listing = store_dataset(store_of(request), request->caller.name, name, error);
+    json_t *listing = store_dataset(store_of(request), request->caller.name, job->dataset, error);
     dataset_contents contents = {0};
     const bool ok = listing && dataset_sort_out(listing, "", &contents, error) &&
-                    dataset_check_usable(&contents, error) &&
-                    pool_could_hold(request->service->pool, contents.memory_bytes + other_bytes, error);
+                    dataset_check_usable(&contents, error) ;
+job->memory_bytes += contents.memory_bytes;
     dataset_contents_free(&contents);
     json_decref(listing);
     return ok;
@@ -132,11 +140,8 @@ static bool submit_training(http_request *request, const json_t *recipe, mrf_err
         return false;
     const char *from_name = row_text(recipe, "from");
     const named_model *from = from_name ? acquire_chosen_model(request, from_name, error) : NULL;
-    const bool ok =
-        (from || !from_name) && check_start(recipe, from, error) &&
-        check_dataset(request, job.dataset,
-                      training_bytes(recipe, from ? &from->model : NULL, request->service->settings->workers),
-                      error) &&
+    job.memory_bytes = training_bytes(recipe, from ? &from->model : NULL, request->service->settings->workers);
+const bool ok = (from || !from_name) && check_start(recipe, from, error) && check_dataset(request, &job, error) &&
         submit(request, job, from, error);
     named_model_release(from);
     return ok;
@@ -155,7 +160,7 @@ static bool submit_evaluation(http_request *request, const json_t *body, mrf_err
         model &&
         evaluation_check(
             &(evaluation_request){.parameters = body, .model = &model->model, .model_name = name}, error) &&
-        check_dataset(request, job.dataset, 0, error) && submit(request, job, model, error);
+        check_dataset(request, &job, error) && submit(request, job, model, error);
     named_model_release(model);
     return ok;
 }

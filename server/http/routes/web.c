@@ -1,6 +1,6 @@
 /* The web page and the API's description, from the files inside the program. */
 #include "core/base/numbers.h"
-#include "server/http/routes.h"
+#include "server/http/routes/table.h"
 #include "server/support/embedded.h"
 
 #include <stdio.h>

@@ -5,13 +5,14 @@
  *     steps.c    the route, with the connection suspended while a step runs on another thread
  *     reply.c    the reply or the problem, then the log and the metrics
  *
- * in the order that exchange.c calls them, while peers.c watches the connections' deadlines. */
-#ifndef SERVER_HTTP_EXCHANGE_H
-#define SERVER_HTTP_EXCHANGE_H
+ * in the order that exchange.c calls them, while peers.c watches the connections' deadlines. A file calls only
+ * those whose functions are declared below its own, and request.c. */
+#ifndef SERVER_HTTP_INTERNAL_H
+#define SERVER_HTTP_INTERNAL_H
 
+#include "server/http/form.h"
 #include "server/http/keys.h"
 #include "server/http/metrics.h"
-#include "server/http/routes.h"
 #include "server/http/server.h"
 #include "server/settings/address.h"
 
@@ -43,9 +44,9 @@ typedef struct exchange {
     const char *cors_origin;
 
     size_t received_bytes, held_bytes;
-    struct MHD_PostProcessor *form;
-    byte_buffer file_list; /* the storage of request.files */
-    http_file text_field;  /* the form's field that is arriving */
+    form_reader form;
+byte_buffer form_body; /* which request.files point into */
+byte_buffer file_list; /* the storage of request.files */
 
     http_step *next;
     http_place place;
@@ -67,6 +68,7 @@ typedef struct exchange {
 struct http_server {
     service *parts;
     const settings *settings;
+const route_table *routes;
     socket_address address;
     int listener, max_connections;
     struct MHD_Daemon *daemon;
@@ -103,6 +105,19 @@ enum MHD_Result exchange_advance(void *server, struct MHD_Connection *connection
 void exchange_close(void *argument, struct MHD_Connection *connection, void **state,
                     enum MHD_RequestTerminationCode how);
 
+/* steps.c */
+/* Runs the route. True if it is done, false if the connection is suspended until it is. */
+bool steps_begin(exchange *ex);
+void *steps_blocking_thread(void *server);
+/* Cancels the work of clients that have left, and ends the waits that are over. */
+void steps_sweep(http_server *server);
+/* Cancels all steps, and returns once no connection is suspended. */
+void steps_close(http_server *server);
+
+/* reply.c */
+bool reply_send(exchange *ex);
+void reply_record(const exchange *ex);
+
 /* access.c */
 bool access_check_site(exchange *ex);
 bool access_check_caller(exchange *ex);
@@ -120,23 +135,11 @@ bool upload_end(exchange *ex);
 /* Frees the body, and holds the reply's size against the budget in its place. */
 void upload_release(exchange *ex, size_t reply_bytes);
 
-/* steps.c */
-/* Runs the route. True if it is done, false if the connection is suspended until it is. */
-bool steps_begin(exchange *ex);
-void *steps_blocking_thread(void *server);
-/* Cancels the work of clients that have left, and ends the waits that are over. */
-void steps_sweep(http_server *server);
-/* Cancels all steps, and returns once no connection is suspended. */
-void steps_close(http_server *server);
-
-/* reply.c */
-bool reply_send(exchange *ex);
-void reply_record(const exchange *ex);
-
 /* peers.c */
 void peers_notify(void *server, struct MHD_Connection *connection, void **context,
                   enum MHD_ConnectionNotificationCode code);
 void peer_allow(peer *client, double seconds);
-void *peers_watch_thread(void *server);
+/* Cuts off late clients, and then empties lingering sockets for a moment. False once the server has finished. */
+bool peers_watch(http_server *server);
 
 #endif

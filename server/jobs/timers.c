@@ -1,21 +1,19 @@
-/* The runner's two clocks: the keeper and the janitor. */
+/* The runner's two periodic threads: heartbeat and maintenance. */
 #include "server/jobs/slots.h"
 
-#include "server/jobs/crashes.h"
 #include "server/store/jobs.h"
 #include "server/support/clock.h"
 #include "server/support/json.h"
 #include "server/support/log.h"
-#include "server/work/machine.h"
 
 #include <math.h>
 
 #define REPORT_SECONDS 0.1
 #define ROUND_SECONDS 1 /* notices are hints, so the queue and the models are looked at this often too */
 #define SWEEP_SECONDS 60
-#define FATAL_MEMORY_SHARE 0.9
 
-double slot_eta(const job_slot *slot, double now) {
+/* Negative if unknown. */
+static double slot_eta(const job_slot *slot, double now) {
     const double gained = slot->progress - slot->first_progress, spent = now - slot->first_time;
     if (slot->first_time > 0 && gained > 0 && (gained > 0.02 || spent > 1))
         return spent / gained * (1 - slot->progress);
@@ -77,28 +75,13 @@ static void recover_jobs(job_runner *runner, bool *is_reachable) {
         log_event(ok ? "store_recovered" : "store_failing",
                   json_pack("{so*}", "detail", ok ? NULL : json_lossy_string(error.detail)));
     *is_reachable = ok;
-    pthread_mutex_lock(&runner->lock);
+pthread_mutex_lock(&runner->lock);
+runner->lacks_store = !ok && error.status == MRF_UNAVAILABLE;
     for (job_lane lane = 0; ok && lane < LANE_COUNT; lane++)
         wake_lane(runner, lane);
 }
 
-/* A job that runs alone and passes the budget's share of the machine by far is to blame if the process is
- * killed now. Returns the time until the next look. */
-static double watch_memory(job_runner *runner) {
-    const job_slot *busy = NULL;
-    int busy_count = 0;
-    for (const job_slot *slot = runner->slots; slot < runner->slots + runner->slot_count; slot++) {
-        busy = slot->is_busy ? slot : busy;
-        busy_count += slot->is_busy;
-    }
-    const bool is_alone = busy && busy_count == 1 && pool_inspect(runner->options.service->pool).started == 1;
-    const double share =
-        is_alone ? (double)machine_resident_bytes() / (double)runner->options.machine_bytes : 0;
-    crashes_forewarn(share > FATAL_MEMORY_SHARE ? busy->lease.id.text : NULL);
-    return share > 0.5 ? REPORT_SECONDS / 10 : REPORT_SECONDS;
-}
-
-void *keeper_main(void *argument) {
+void *heartbeat_main(void *argument) {
     job_runner *runner = argument;
     double next_round = 0;
     bool is_reachable = true;
@@ -114,15 +97,14 @@ void *keeper_main(void *argument) {
             next_round = clock_seconds() + ROUND_SECONDS;
         }
         if (!runner->is_draining || runner->live_slots > 0)
-            runner_wait(runner, clock_seconds() + watch_memory(runner));
+            runner_wait(runner, clock_seconds() + REPORT_SECONDS);
     }
-    crashes_forewarn(NULL);
     pthread_mutex_unlock(&runner->lock);
     return NULL;
 }
 
 /* Whatever fails here is tried again next round. */
-void *janitor_main(void *argument) {
+void *maintenance_main(void *argument) {
     job_runner *runner = argument;
     const double sweep_seconds = fmin(SWEEP_SECONDS, runner->options.service->settings->result_ttl_seconds);
     double next_sweep = 0;

@@ -1,10 +1,8 @@
-#include "server/http/routes.h"
+#include "server/http/routes/table.h"
 
 #include "core/base/numbers.h"
 
-#include <string.h>
-
-const route routes[] = {
+static const route rows[] = {
     {"GET", "/", FOR_ANYONE, BODY_NONE, HTTP_INLINE, route_page},
     {"GET", "/web/{file}", FOR_ANYONE, BODY_NONE, HTTP_INLINE, route_page_file},
     {"GET", "/openapi.json", FOR_ANYONE, BODY_NONE, HTTP_INLINE, route_openapi},
@@ -27,42 +25,12 @@ const route routes[] = {
     {"POST", "/v1/jobs/{id}/cancel", FOR_KEYS, BODY_NONE, HTTP_BLOCKING, route_cancel_job},
     {"GET", "/v1/datasets", FOR_KEYS, BODY_NONE, HTTP_BLOCKING, route_list_datasets},
     {"GET", "/v1/datasets/{name}", FOR_KEYS, BODY_NONE, HTTP_BLOCKING, route_get_dataset},
-    {"POST", "/v1/datasets/{name}", FOR_KEYS, BODY_UPLOAD, HTTP_WORKER, route_add_to_dataset},
+    {"GET", "/v1/datasets/{name}/file", FOR_KEYS, BODY_NONE, HTTP_BLOCKING, route_dataset_file},
+{"POST", "/v1/datasets/{name}", FOR_KEYS, BODY_UPLOAD, HTTP_WORKER, route_add_to_dataset},
     {"DELETE", "/v1/datasets/{name}", FOR_KEYS, BODY_NONE, HTTP_BLOCKING, route_delete_dataset},
     {"POST", "/v1/trainings", FOR_TRAINERS, BODY_JSON, HTTP_BLOCKING, route_train},
     {"POST", "/v1/evaluations", FOR_KEYS, BODY_JSON, HTTP_BLOCKING, route_evaluate},
 };
 
-const size_t route_count = MRF_COUNT(routes);
+const route_table routes = {rows, MRF_COUNT(rows)};
 
-/* Gives the path's piece that stands where the pattern has braces. */
-static bool path_matches(const char *pattern, const char *path, const char **piece, size_t *length) {
-    const size_t before = strcspn(pattern, "{");
-    if (!pattern[before])
-        return strcmp(pattern, path) == 0;
-    if (strncmp(pattern, path, before) != 0)
-        return false;
-    *piece = path + before;
-    *length = strcspn(*piece, "/");
-    return *length > 0 && strcmp(strchr(pattern, '}') + 1, *piece + *length) == 0;
-}
-
-void route_find(const char *method, const char *path, route_match *match) {
-    *match = (route_match){.index = route_count};
-    if (strcmp(method, "HEAD") == 0)
-        method = "GET";
-    for (size_t i = 0; i < route_count && !match->route; i++) {
-        const char *piece = "";
-        size_t length = 0;
-        if (!path_matches(routes[i].path, path, &piece, &length))
-            continue;
-        const size_t used = strlen(match->allowed);
-        snprintf(match->allowed + used, sizeof match->allowed - used, "%s%s", used ? ", " : "",
-                 routes[i].method);
-        if (strcmp(routes[i].method, method) == 0) {
-            match->route = &routes[i];
-            match->index = i;
-            snprintf(match->argument, sizeof match->argument, "%.*s", (int)length, piece);
-        }
-    }
-}

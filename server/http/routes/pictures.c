@@ -1,8 +1,8 @@
 /* /v1/denoise, /v1/inpaint and /v1/noise. */
-#include "server/restore/restore.h"
-
-#include "server/http/routes.h"
-#include "server/http/routes/jobs.h"
+#include "server/http/routes/table.h"
+#include "server/http/routes/model_lookup.h"
+#include "server/http/routes/result_headers.h"
+#include "server/http/routes/submissions.h"
 #include "server/support/clock.h"
 
 #include <stdlib.h>
@@ -29,11 +29,11 @@ static bool take_file(const http_file *file, restore_request *order, mrf_error *
     if (*bytes)
         return mrf_fail(error, MRF_INVALID, "the form has '%s' twice; send one picture a request",
                         file->field);
-    if (file->contents.size == 0)
+    if (file->size == 0)
         return mrf_fail(error, MRF_INVALID, "the form's '%s' is empty; send a file, as curl -F %s=@FILE does",
                         file->field, file->field);
-    *bytes = file->contents.bytes;
-    *(is_mask ? &order->mask_size : &order->file_size) = file->contents.size;
+    *bytes = file->bytes;
+    *(is_mask ? &order->mask_size : &order->file_size) = file->size;
     return true;
 }
 
@@ -47,14 +47,6 @@ static bool take_files(const http_request *request, restore_request *order, mrf_
            mrf_fail(error, MRF_INVALID, "there is no picture; send it as the body, or as 'image' in a form");
 }
 
-bool add_server_timing(http_request *request, double queue, double decode, double solve, double encode,
-                       mrf_error *error) {
-    char timing[160];
-    snprintf(timing, sizeof timing, "queue;dur=%.3f, decode;dur=%.3f, solve;dur=%.3f, encode;dur=%.3f",
-             1e3 * queue, 1e3 * decode, 1e3 * solve, 1e3 * encode);
-    return http_add_header(request, "Server-Timing", timing, error);
-}
-
 static bool reply_with(http_request *request, restore_result *result, double queue_seconds,
                        mrf_error *error) {
     restore_view *view = &result->views[0];
@@ -65,7 +57,8 @@ static bool reply_with(http_request *request, restore_result *result, double que
     for (int i = 0; i < view->header_count; i++)
         if (!http_add_header(request, view->headers[i].name, view->headers[i].value, error))
             return false;
-    return add_server_timing(request, queue_seconds, result->decode_seconds, result->solve_seconds,
+    const restoration *call = request->state;
+return add_result_name(request, upload_name_of(request).text, call->order.kind == RESTORE_INPAINT, restore_output_names[view->output], view->content_type, error) && add_server_timing(request, queue_seconds, result->decode_seconds, result->solve_seconds,
                              result->encode_seconds, error);
 }
 
@@ -110,6 +103,18 @@ static bool restore_later(http_request *request, mrf_error *error) {
     return submit_restoration(request, &((restoration *)request->state)->order, error);
 }
 
+/* The table lacks `async`, which is no concern of the work itself. */
+static bool check_names(const http_request *request, mrf_error *error) {
+    const char *name;
+    const json_t *value;
+    json_object_foreach(request->parameters, name, value) {
+        mrf_error cause;
+        if (!fields_find(&restore_parameter_table, name, &cause))
+            return mrf_fail(error, cause.status, "%.500s, async", cause.detail);
+    }
+    return true;
+}
+
 static bool begin(http_request *request, restore_kind kind, mrf_error *error) {
     restoration *call = calloc(1, sizeof *call);
     if (!call)
@@ -123,7 +128,7 @@ static bool begin(http_request *request, restore_kind kind, mrf_error *error) {
                                     .workers = request->service->settings->workers,
                                     .structures = request->service->structures};
     bool is_job = false;
-    return (kind == RESTORE_MEASURE || wants_job(request, &is_job, error)) &&
+    return (kind == RESTORE_MEASURE || (wants_job(request, &is_job, error) && check_names(request, error))) &&
            fields_initialise(&restore_parameter_table, &call->parameters, error) &&
            fields_set_object(&restore_parameter_table, &call->parameters, request->parameters, error) &&
            take_files(request, &call->order, error) &&
