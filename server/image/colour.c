@@ -1,6 +1,6 @@
 #include "server/image/colour.h"
 
-#include <lcms2.h>
+#include "core/restore/samples.h"
 
 #define PIXELS_A_TASK 65536
 
@@ -133,6 +133,9 @@ static bool destination_holds_colour(const decoding *job) {
 bool colour_make_screen(decoding *job, mrf_image *page, picture_colour colour) {
     if (colour == PICTURE_WHITE_IS_ZERO && !job->is_probe)
         invert(page);
+    if (colour == PICTURE_WHITE_IS_ZERO)
+        page->nodata = mrf_nominal_range(page->type).low + mrf_nominal_range(page->type).high - page->nodata;
+    page->has_nodata &= colour != PICTURE_CMYK;
     return colour != PICTURE_CMYK || inks_to_screen(job, page);
 }
 

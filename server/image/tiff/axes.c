@@ -1,11 +1,10 @@
 #include "server/image/tiff/axes.h"
 
-#include "core/base/numbers.h"
 #include "server/image/tiff/imagej.h"
+#include "server/image/tiff/ome.h"
 #include "server/support/json.h"
 
 #include <jansson.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -30,32 +29,19 @@ static bool starts_with(const char *text, const char *start) {
 static axes_kind kind_of(const char *text) {
     if (starts_with(text, "ImageJ="))
         return AXES_IMAGEJ;
-    if (text[0] == '<' && strstr(text, "OME") && strstr(text, "DimensionOrder="))
+    if (text[0] == '<' && strstr(text, "OME") && strstr(text, "DimensionOrder"))
         return AXES_OME;
     return text[0] == '{' && strstr(text, "\"shape\"") ? AXES_TIFFFILE : AXES_NONE;
 }
 
-static int within_axis(long long size) {
+int axes_bounded(long long size) {
     return size < 1 ? 1 : size > MAX_AXIS ? MAX_AXIS : (int)size;
 }
 
-/* The number after the first `key`, with or without quotes; 1 if there is none. */
+/* 1 if the key is absent. */
 static int number_after(const char *text, const char *key) {
     const char *found = strstr(text, key);
-    if (!found)
-        return 1;
-    found += strlen(key);
-    return within_axis(strtoll(found + (*found == '"' || *found == '\''), NULL, 10));
-}
-
-/* DimensionOrder lists the axes from the quickest, as in XYZCT. */
-static void read_ome(const char *text, stack_axes *axes) {
-    const char *order = strstr(text, "DimensionOrder=") + strlen("DimensionOrder=");
-    axes->channels = within_axis(number_after(text, " SizeC=") / number_after(text, " SamplesPerPixel="));
-    for (size_t at = 0; at < sizeof "XYZCT" && order[at] && order[at] != 'C'; at++)
-        if (order[at] == 'Z' || order[at] == 'T')
-            axes->channel_stride = within_axis((long long)axes->channel_stride *
-                                               number_after(text, order[at] == 'Z' ? " SizeZ=" : " SizeT="));
+    return found ? axes_bounded(strtoll(found + strlen(key), NULL, 10)) : 1;
 }
 
 /* The axes are listed from the slowest, as in TCZYX, and those before Y count pages. */
@@ -65,10 +51,10 @@ static void read_tifffile(const char *text, stack_axes *axes) {
     const char *names = json_string_value(json_object_get(root, "axes"));
     const size_t channel_axis = names ? strcspn(names, "CY") : 0;
     if (names && names[channel_axis] == 'C') {
-        axes->channels = within_axis(json_integer_value(json_array_get(shape, channel_axis)));
+        axes->channels = axes_bounded(json_integer_value(json_array_get(shape, channel_axis)));
         for (size_t at = channel_axis + 1; names[at] && names[at] != 'Y' && names[at] != 'S'; at++)
-            axes->channel_stride = within_axis((long long)axes->channel_stride *
-                                               within_axis(json_integer_value(json_array_get(shape, at))));
+            axes->channel_stride = axes_bounded((long long)axes->channel_stride *
+                                                axes_bounded(json_integer_value(json_array_get(shape, at))));
     }
     axes->hides_pages = json_is_true(json_object_get(root, "truncated"));
     json_decref(root);
@@ -82,69 +68,12 @@ bool axes_read(const tag_set *tags, stack_axes *axes, mrf_error *error) {
     if (axes->kind == AXES_IMAGEJ) {
         axes->channels = number_after(text, "\nchannels=");
         axes->hides_pages = number_after(text, "\nimages=") > tags_number(tags, TIFFTAG_SAMPLESPERPIXEL, 1);
-    } else if (axes->kind == AXES_OME) {
-        read_ome(text, axes);
     } else if (axes->kind == AXES_TIFFFILE) {
         read_tifffile(text, axes);
     }
+    const bool ok = axes->kind != AXES_OME || ome_read_axes(text, axes, error);
     free(text);
-    return true;
-}
-
-/* Whether the markup at `text` opens or closes this element, in any namespace. */
-static bool is_element(const char *text, const char *name) {
-    const char *start = text + 1 + (text[1] == '/');
-    const size_t length = strcspn(start, " \t\r\n/<>");
-    const char *colon = memchr(start, ':', length);
-    const size_t prefix = colon ? (size_t)(colon - start) + 1 : 0;
-    return length - prefix == strlen(name) && starts_with(start + prefix, name);
-}
-
-static bool states_axes(const char *markup) {
-    static const char *const names[] = {"?xml", "OME", "Image", "Pixels", "Channel", "TiffData"};
-    for (size_t index = 0; index < MRF_COUNT(names); index++)
-        if (is_element(markup, names[index]))
-            return true;
-    return false;
-}
-
-static bool retype_pixels(const char *markup, size_t length, mrf_sample_type type, byte_buffer *result,
-                          mrf_error *error) {
-    static const char *const names[] = {
-        [MRF_U8] = "uint8",   [MRF_I8] = "int8",   [MRF_U16] = "uint16", [MRF_I16] = "int16",
-        [MRF_U32] = "uint32", [MRF_I32] = "int32", [MRF_F32] = "float",  [MRF_F64] = "double"};
-    char bits[4];
-    (void)snprintf(bits, sizeof bits, "%d", (int)(mrf_sample_bytes(type) * 8 % 100));
-    for (size_t at = 0; at < length;) {
-        const char *value = starts_with(markup + at, " Type=")              ? names[type]
-                            : starts_with(markup + at, " SignificantBits=") ? bits
-                                                                            : NULL;
-        const size_t copied = value ? strcspn(markup + at, "=") + 2 : 1; /* with the opening quote */
-        if (at + copied > length)
-            break;
-        if (!buffer_append(result, markup + at, copied, error) ||
-            (value && !buffer_append(result, value, strlen(value), error)))
-            return false;
-        at += copied + (value ? strcspn(markup + at + copied, "\"'<") : 0);
-    }
-    return true;
-}
-
-/* Goes from one '<' to the next. Stripping keeps the elements that state axes, outside annotations. */
-static bool carry_ome(const char *text, const axes_change *change, byte_buffer *result, mrf_error *error) {
-    bool is_annotation = false;
-    for (size_t length = 0; *text; text += length) {
-        length = 1 + strcspn(text + 1, "<");
-        if (is_element(text, "StructuredAnnotations") || is_element(text, "OME"))
-            is_annotation = !is_element(text, "OME");
-        if (change->strips && (is_annotation || !states_axes(text)))
-            continue;
-        if (!(change->type != change->old_type && is_element(text, "Pixels")
-                  ? retype_pixels(text, length, change->type, result, error)
-                  : buffer_append(result, text, length, error)))
-            return false;
-    }
-    return true;
+    return ok;
 }
 
 static bool strip_tifffile(const char *text, byte_buffer *result, mrf_error *error) {
@@ -165,8 +94,8 @@ static bool rewrite(const char *text, const axes_change *change, byte_buffer *re
         return imagej_retype_description(text, change->old_type, change->type, result, error);
     if (kind != AXES_NONE && change->has_new_channels)
         return true;
-    if (kind == AXES_OME)
-        return carry_ome(text, change, result, error);
+    if (kind == AXES_OME && (change->strips || change->type != change->old_type))
+        return ome_rewrite(text, change, result, error);
     if (!change->strips)
         return buffer_append(result, text, strlen(text), error);
     return kind == AXES_NONE || strip_tifffile(text, result, error);

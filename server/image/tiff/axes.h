@@ -13,6 +13,9 @@ typedef struct {
     bool hides_pages;             /* further pages may follow the first without a directory */
 } stack_axes;
 
+/* A size that a description states, within bounds that keep products of two from overflowing. */
+int axes_bounded(long long size);
+
 bool axes_read(const tag_set *tags, stack_axes *axes, mrf_error *error);
 
 typedef struct {

@@ -1,7 +1,13 @@
 #include "server/image/tiff/handle.h"
 
+#include "core/base/numbers.h"
+
+#include <isa-l/igzip_lib.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#define INFLATING_STEP 65536
 
 static tmsize_t read_bytes(thandle_t owner, void *to, tmsize_t wanted) {
     tiff_handle *handle = owner;
@@ -51,15 +57,26 @@ __attribute__((format(printf, 4, 0))) static int on_error(TIFF *tiff, void *owne
     (void)module;
     tiff_handle *handle = owner;
     (void)vsnprintf(handle->complaint, sizeof handle->complaint, format, arguments);
+    handle->is_damaged = true;
     return true;
 }
 
-static int on_warning(TIFF *tiff, void *owner, const char *module, const char *format, va_list arguments) {
+/* These warnings mean that a decompressor made pixels up. */
+__attribute__((format(printf, 4, 0))) static int on_warning(TIFF *tiff, void *owner, const char *module,
+                                                            const char *format, va_list arguments) {
+    static const char *const losses[] = {"Corrupt JPEG", "Premature", "Improper JPEG strip",
+                                         "Line length mismatch", "Discarding"};
     (void)tiff;
-    (void)owner;
     (void)module;
-    (void)format;
-    (void)arguments;
+    tiff_handle *handle = owner;
+    char warning[sizeof handle->complaint];
+    (void)vsnprintf(warning, sizeof warning, format, arguments);
+    for (size_t index = 0; index < MRF_COUNT(losses); index++) {
+        if (strstr(warning, losses[index])) {
+            memcpy(handle->complaint, warning, sizeof warning);
+            handle->is_damaged = true;
+        }
+    }
     return true;
 }
 
@@ -82,6 +99,61 @@ void tiff_close(tiff_handle *handle) {
     if (handle->tiff)
         TIFFClose(handle->tiff);
     handle->tiff = NULL;
+}
+
+typedef struct {
+    struct inflate_state inflater;
+    uint8_t discarded[INFLATING_STEP];
+    uint8_t reversed[]; /* the stream, where the file has its bits in the other order */
+} stream_check;
+
+/* The size of what a stream holds; 0 if it is damaged, or goes on far past `most` bytes. */
+static size_t inflated_size(stream_check *check, const uint8_t *stream, size_t stream_size, size_t most) {
+    struct inflate_state *inflater = &check->inflater;
+    isal_inflate_init(inflater);
+    inflater->crc_flag = ISAL_ZLIB;
+    inflater->next_in = (uint8_t *)stream;
+    inflater->avail_in = (uint32_t)stream_size;
+    for (size_t size = 0; inflater->avail_out == 0 && size <= most;) {
+        inflater->next_out = check->discarded;
+        inflater->avail_out = INFLATING_STEP;
+        if (isal_inflate(inflater) != ISAL_DECOMP_OK)
+            return 0;
+        size += INFLATING_STEP - inflater->avail_out;
+        if (inflater->block_state == ISAL_BLOCK_FINISH)
+            return size;
+    }
+    return 0;
+}
+
+bool tiff_check_block(tiff_handle *handle, uint32_t number, size_t size) {
+    uint16_t compression = 0, bit_order = 0;
+    TIFFGetFieldDefaulted(handle->tiff, TIFFTAG_COMPRESSION, &compression);
+    TIFFGetFieldDefaulted(handle->tiff, TIFFTAG_FILLORDER, &bit_order);
+    if (!tiff_is_deflate(compression))
+        return true;
+    const uint64_t offset = TIFFGetStrileOffset(handle->tiff, number);
+    const uint64_t stream_size = TIFFGetStrileByteCount(handle->tiff, number);
+    if (stream_size == 0 || offset > handle->job->size || stream_size > handle->job->size - offset)
+        return true; /* libtiff judges these */
+    const uint8_t *stream = handle->job->bytes + offset;
+    stream_check *check = malloc(sizeof *check + (bit_order == FILLORDER_LSB2MSB ? stream_size : 0));
+    if (!check)
+        return false;
+    if (bit_order == FILLORDER_LSB2MSB) {
+        stream = memcpy(check->reversed, stream, stream_size);
+        TIFFReverseBits(check->reversed, (tmsize_t)stream_size);
+    }
+    const uint64_t block_size = (TIFFIsTiled(handle->tiff) ? TIFFTileSize64 : TIFFStripSize64)(handle->tiff);
+    const size_t held = inflated_size(check, stream, stream_size, 2 * block_size);
+    free(check);
+    if (held == 0)
+        (void)snprintf(handle->complaint, sizeof handle->complaint,
+                       "a Deflate strip or tile fails its checksum");
+    /* Some writers pad the last strip. libtiff's quicker inflater then loses the end of what is wanted. */
+    if (held > size)
+        TIFFSetField(handle->tiff, TIFFTAG_DEFLATE_SUBCODEC, DEFLATE_SUBCODEC_ZLIB);
+    return held > 0;
 }
 
 bool tiff_fail(const tiff_handle *handle, mrf_error *error) {

@@ -1,8 +1,10 @@
 #include "server/image/tiff/layout.h"
 
 #include "core/base/numbers.h"
+#include "server/image/tiff/nodata.h"
 
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -63,12 +65,25 @@ static bool has_jpeg_colour(const tiff_layout *layout) {
            layout->planes == 1;
 }
 
-static bool expand_to_rgb(tiff_layout *layout, sample_coding coding, int stored_channels, mrf_error *error) {
-    if (layout->stored_channels != stored_channels || layout->bits > 16 || layout->coding == CODING_HALF)
-        return fail_feature(error, "extra channels or deep samples in this colour model",
+/* The stored channels after the first `colours` follow the RGB. */
+static bool expand_to_rgb(tiff_layout *layout, sample_coding coding, int colours, mrf_error *error) {
+    if (layout->stored_channels < colours || layout->bits > 16 || layout->coding == CODING_HALF ||
+        (layout->photometric == PHOTOMETRIC_YCBCR && layout->stored_channels != colours))
+        return fail_feature(error, "unusual channels or deep samples in this colour model",
                             layout->photometric);
     layout->coding = coding;
-    layout->shape = (mrf_image){layout->shape.width, layout->shape.height, 3, .is_rgb = true, .type = MRF_U8};
+    layout->shape = (mrf_image){layout->shape.width, layout->shape.height,
+                                layout->stored_channels - colours + 3, .is_rgb = true, .type = MRF_U8};
+    return true;
+}
+
+static bool choose_lab(tiff_layout *layout, mrf_error *error) {
+    if (layout->coding != CODING_PLAIN)
+        return fail_feature(error, "Lab colour of other than 8 or 16 bits", layout->bits);
+    if (!expand_to_rgb(layout, CODING_PLAIN, 3, error))
+        return false;
+    layout->shape.type = layout->bits == 8 ? MRF_U8 : MRF_U16;
+    layout->is_lab = true;
     return true;
 }
 
@@ -103,10 +118,16 @@ static bool choose_colour(TIFF *tiff, bool keeps_indices, tiff_layout *layout, m
     case PHOTOMETRIC_PALETTE:
         return (keeps_indices && layout->bits == 8) || expand_to_rgb(layout, CODING_PALETTE, 1, error);
     case PHOTOMETRIC_YCBCR:
-    case PHOTOMETRIC_CIELAB:
         if (layout->bits != 8)
-            return fail_feature(error, "YCbCr or Lab colour of other than 8 bits", layout->bits);
+            return fail_feature(error, "YCbCr colour of other than 8 bits", layout->bits);
         return expand_to_rgb(layout, has_jpeg_colour(layout) ? CODING_PLAIN : CODING_RENDERED, 3, error);
+    case PHOTOMETRIC_CIELAB:
+    case PHOTOMETRIC_ICCLAB:
+        return choose_lab(layout, error);
+    case PHOTOMETRIC_MASK:
+        layout->coding = CODING_MASK;
+        return (layout->stored_channels == 1 && layout->bits <= 8) ||
+               fail_feature(error, "a mask of several channels, or of this many bits", layout->bits);
     case PHOTOMETRIC_LOGLUV:
         return choose_log_luv(layout, error);
     case PHOTOMETRIC_CFA:
@@ -135,7 +156,23 @@ static void find_alpha(TIFF *tiff, const tag_set *tags, tiff_layout *layout) {
     }
 }
 
-static bool measure_blocks(TIFF *tiff, tiff_layout *layout, mrf_error *error) {
+/* Values that are turned into other colours lose their meaning, but a palette's becomes transparent. */
+static void find_nodata(const tag_set *tags, tiff_layout *layout) {
+    mrf_image *shape = &layout->shape;
+    double value = 0;
+    if (layout->is_lab || layout->coding == CODING_XYZ || !nodata_read(tags, shape->type, &value))
+        return;
+    if (layout->coding != CODING_PALETTE) {
+        shape->has_nodata = true;
+        shape->nodata = layout->bits < 8 ? floor(value * UINT8_MAX / ((1 << layout->bits) - 1)) : value;
+    } else if (layout->stored_channels == 1) {
+        layout->transparent_index = (int)value;
+        layout->alpha_channel = shape->channels++;
+        shape->has_alpha = true;
+    }
+}
+
+static bool measure_blocks(TIFF *tiff, const tag_set *tags, tiff_layout *layout, mrf_error *error) {
     const mrf_image *shape = &layout->shape;
     layout->is_tiled = TIFFIsTiled(tiff);
     layout->block_width = layout->is_tiled ? long_field(tiff, TIFFTAG_TILEWIDTH) : shape->width;
@@ -143,8 +180,13 @@ static bool measure_blocks(TIFF *tiff, tiff_layout *layout, mrf_error *error) {
                                             : mrf_min(long_field(tiff, TIFFTAG_ROWSPERSTRIP), shape->height);
     const int block_channels = layout->stored_channels / layout->planes;
     layout->block_row_bytes = ((size_t)layout->block_width * (size_t)block_channels * layout->bits + 7) / 8;
-    return (layout->block_width > 0 && layout->block_height > 0) ||
-           picture_fail_damaged(PICTURE_TIFF, "its strips or tiles are empty", error);
+    if (layout->block_width < 1 || layout->block_height < 1)
+        return picture_fail_damaged(PICTURE_TIFF, "its strips or tiles are empty", error);
+    const tag *offsets = tags_find(tags, layout->is_tiled ? TIFFTAG_TILEOFFSETS : TIFFTAG_STRIPOFFSETS);
+    layout->lists_all_blocks =
+        offsets &&
+        offsets->size / tag_type_bytes(offsets->type) / (size_t)layout->planes >= tiff_block_count(layout);
+    return true;
 }
 
 bool tiff_layout_read(const tiff_handle *handle, const tag_set *tags, bool keeps_indices, tiff_layout *layout,
@@ -160,6 +202,7 @@ bool tiff_layout_read(const tiff_handle *handle, const tag_set *tags, bool keeps
         .photometric = channels == 3 ? PHOTOMETRIC_RGB : PHOTOMETRIC_MINISBLACK,
         .compression = short_field(tiff, TIFFTAG_COMPRESSION),
         .planes = short_field(tiff, TIFFTAG_PLANARCONFIG) == PLANARCONFIG_SEPARATE ? channels : 1,
+        .transparent_index = -1,
     };
     TIFFGetField(tiff, TIFFTAG_PHOTOMETRIC, &layout->photometric);
     if (!TIFFIsCODECConfigured(layout->compression))
@@ -170,7 +213,8 @@ bool tiff_layout_read(const tiff_handle *handle, const tag_set *tags, bool keeps
     if (!choose_type(tiff, layout, error) || !choose_colour(tiff, keeps_indices, layout, error))
         return false;
     find_alpha(tiff, tags, layout);
-    return measure_blocks(tiff, layout, error);
+    find_nodata(tags, layout);
+    return measure_blocks(tiff, tags, layout, error);
 }
 
 void tiff_layout_prepare(const tiff_handle *handle, const tiff_layout *layout) {

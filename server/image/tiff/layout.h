@@ -9,19 +9,24 @@ typedef enum {
     CODING_PACKED,   /* 1 to 7 or 9 to 15 bits */
     CODING_HALF,     /* 16-bit floats */
     CODING_PALETTE,  /* indices into a table of colours */
-    CODING_RENDERED, /* YCbCr and Lab, which libtiff turns into RGB */
+    CODING_RENDERED, /* YCbCr, which libtiff turns into RGB */
+    CODING_MASK,     /* a directory that says which pixels of another are there, and becomes its alpha */
     CODING_XYZ,      /* LogLuv, in which OpenCV saves colour floats; libtiff gives CIE XYZ */
 } sample_coding;
 
 typedef struct {
     uint64_t directory;
+    int page; /* of the picture */
     mrf_image shape;
     picture_colour colour;
     sample_coding coding;
     uint16_t bits, stored_channels, photometric, compression;
     int planes;
-    int alpha_channel; /* its place in the file */
+    int alpha_channel;     /* its place in the file */
+    int transparent_index; /* in a palette, or -1 */
+    bool is_lab;
     bool is_tiled;
+    bool lists_all_blocks; /* so that one without a place was left out on purpose */
     int block_width, block_height;
     size_t block_row_bytes;
 } tiff_layout;
@@ -34,11 +39,14 @@ bool tiff_layout_read(const tiff_handle *handle, const tag_set *tags, bool keeps
 /* Sets up a handle to give the samples as the layout says. */
 void tiff_layout_prepare(const tiff_handle *handle, const tiff_layout *layout);
 
-/* Decodes the picture's pages, which have their room, given a layout for each. */
-bool tiff_read_samples(decoding *job, const tiff_layout *layouts);
+/* Decodes the picture's pages, which have their room, given the layouts that fill them. */
+bool tiff_read_samples(decoding *job, const tiff_layout *layouts, size_t count);
 
 /* What that needs beside the samples, for one page. */
 size_t tiff_working_bytes(const tiff_layout *layout);
+
+/* In one plane. */
+size_t tiff_block_count(const tiff_layout *layout);
 
 /* The pixels in its blocks, padding included. */
 double tiff_padded_pixels(const tiff_layout *layout);

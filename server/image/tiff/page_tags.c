@@ -4,7 +4,9 @@
 #include "server/image/colour.h"
 #include "server/image/exif.h"
 #include "server/image/tiff/axes.h"
+#include "server/image/tiff/nodata.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -83,7 +85,8 @@ static bool carry_own_tags(encoding *job, const page_plan *plan, tag_set *tags) 
         tags_remove(tags, TIFFTAG_COLORMAP);
         tags_remove(tags, TIFFTAG_TRANSFERFUNCTION);
     }
-    return axes_carry(&origin->tags, &change, tags, job->error);
+    return axes_carry(&origin->tags, &change, tags, job->error) &&
+           nodata_carry(&origin->tags, plan->page, tags, job->error);
 }
 
 static bool carry_foreign_metadata(encoding *job, const page_plan *plan, tag_set *tags) {
@@ -104,6 +107,8 @@ static bool carry_foreign_metadata(encoding *job, const page_plan *plan, tag_set
 
 static int photometric_of(const encoding *job, const page_plan *plan) {
     const int colours = colours_of(job, plan->page);
+    if (plan->is_mask)
+        return PHOTOMETRIC_MASK;
     if (colours > 1)
         return colours == 4 ? PHOTOMETRIC_SEPARATED : PHOTOMETRIC_RGB;
     if (keeps_form(plan) && plan->origin->has_lookup_table)
@@ -123,7 +128,7 @@ static bool describe_channels(encoding *job, const page_plan *plan, tag_set *tag
         [MRF_U8] = SAMPLEFORMAT_UINT,    [MRF_I8] = SAMPLEFORMAT_INT,    [MRF_U16] = SAMPLEFORMAT_UINT,
         [MRF_I16] = SAMPLEFORMAT_INT,    [MRF_U32] = SAMPLEFORMAT_UINT,  [MRF_I32] = SAMPLEFORMAT_INT,
         [MRF_F32] = SAMPLEFORMAT_IEEEFP, [MRF_F64] = SAMPLEFORMAT_IEEEFP};
-    const mrf_image *page = plan->page;
+    const mrf_image *page = &plan->shape;
     const size_t channels = (size_t)page->channels;
     const size_t colours = (size_t)colours_of(job, page);
     uint64_t *values = calloc(channels, sizeof *values);
@@ -151,7 +156,7 @@ static bool describe_layout(encoding *job, const page_plan *plan, tag_set *tags)
         {TIFFTAG_IMAGEWIDTH, TIFF_LONG, plan->page->width},
         {TIFFTAG_IMAGELENGTH, TIFF_LONG, plan->page->height},
         {TIFFTAG_COMPRESSION, TIFF_SHORT, plan->is_compressed ? COMPRESSION_ADOBE_DEFLATE : COMPRESSION_NONE},
-        {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, plan->page->channels},
+        {TIFFTAG_SAMPLESPERPIXEL, TIFF_SHORT, plan->shape.channels},
         {TIFFTAG_ROWSPERSTRIP, TIFF_LONG, plan->strip_rows},
         {TIFFTAG_PLANARCONFIG, TIFF_SHORT, plan->planes > 1 ? PLANARCONFIG_SEPARATE : PLANARCONFIG_CONTIG},
         {TIFFTAG_PREDICTOR, TIFF_SHORT, plan->has_predictor ? PREDICTOR_HORIZONTAL : 0},
@@ -164,7 +169,18 @@ static bool describe_layout(encoding *job, const page_plan *plan, tag_set *tags)
                            job->error);
 }
 
+static bool describe_mask(encoding *job, const page_plan *plan, tag_set *tags) {
+    const tag_set *own = &plan->origin->tags;
+    const bool is_reduced = fmod(tags_number(own, TIFFTAG_SUBFILETYPE, 0), 2) == FILETYPE_REDUCEDIMAGE;
+    tags->is_big_endian = own->is_big_endian;
+    return tags_put_number(tags, TIFFTAG_SUBFILETYPE, TIFF_LONG, FILETYPE_MASK | is_reduced, job->error) &&
+           tags_put_number(tags, TIFFTAG_BITSPERSAMPLE, TIFF_SHORT, 1, job->error) &&
+           describe_layout(job, plan, tags);
+}
+
 bool page_tags(encoding *job, const page_plan *plan, tag_set *tags) {
+    if (plan->is_mask)
+        return describe_mask(job, plan, tags);
     return (plan->origin ? carry_own_tags(job, plan, tags) : carry_foreign_metadata(job, plan, tags)) &&
            describe_layout(job, plan, tags) && describe_channels(job, plan, tags);
 }

@@ -10,10 +10,12 @@ bool tag_outlives_samples(const tag *entry);
 /* The same, and false too for what only a TIFF has a use for, or what the metadata holds apart. */
 bool tag_suits_exif(const tag *entry);
 
-/* How one page is written. */
+/* How one directory is written. A page whose alpha came from a mask has two. */
 typedef struct {
     const mrf_image *page;
     const tiff_page_metadata *origin; /* NULL unless it came from a TIFF */
+    mrf_image shape;                  /* as it is stored; the samples are the page's */
+    bool is_mask;
     int planes, alpha_channel;
     bool is_compressed, has_predictor;
     int strip_rows;

@@ -18,6 +18,7 @@ typedef struct {
     tag_file file;
     stack_axes axes;
     byte_buffer layouts; /* one for each page */
+    byte_buffer masks;   /* their layouts */
     size_t tag_bytes;    /* of all directories so far */
     double padded_pixels;
     int directories;
@@ -79,6 +80,8 @@ static bool remember_page(tiff_reader *reader, const tiff_layout *layout, const 
         .channel = index / reader->axes.channel_stride % reader->axes.channels,
         .is_planar = layout->planes > 1,
         .is_compressed = layout->compression != COMPRESSION_NONE,
+        .is_deflated_with_predictor = tiff_is_deflate(layout->compression) &&
+                                      tags_number(tags, TIFFTAG_PREDICTOR, PREDICTOR_NONE) != PREDICTOR_NONE,
         .has_lookup_table = is_palette && layout->coding != CODING_PALETTE,
     };
     return reader->job->is_probe ||
@@ -97,6 +100,27 @@ static bool check_padding(tiff_reader *reader, const tiff_layout *layout) {
     return mrf_fail(
         job->error, MRF_TOO_LARGE,
         "the TIFF's tiles are far larger than its pages; save it with smaller tiles, or in strips");
+}
+
+/* A mask belongs to the latest page of its size. */
+static bool add_mask(tiff_reader *reader, tiff_layout *mask) {
+    picture *decoded = reader->job->picture;
+    tiff_layout *layouts = (tiff_layout *)reader->layouts.bytes;
+    mask->page = decoded->page_count - 1;
+    while (mask->page >= 0 && (layouts[mask->page].shape.width != mask->shape.width ||
+                               layouts[mask->page].shape.height != mask->shape.height))
+        mask->page--;
+    if (mask->page < 0 || layouts[mask->page].shape.has_alpha)
+        return picture_fail_unsupported("a TIFF with a mask for no page of its size, or for one with alpha",
+                                        reader->job->error);
+    tiff_layout *layout = &layouts[mask->page];
+    tiff_page_metadata *origin = &decoded->metadata->tiff_pages[mask->page];
+    origin->alpha_channel = layout->alpha_channel = layout->shape.channels++;
+    origin->channels++;
+    origin->has_mask = layout->shape.has_alpha = true;
+    decoded->pages[mask->page] = layout->shape;
+    reader->job->working_bytes += tiff_working_bytes(layout);
+    return buffer_append(&reader->masks, mask, sizeof *mask, reader->job->error);
 }
 
 static const char *part_left_out(const tag_set *tags) {
@@ -123,12 +147,16 @@ static bool add_page(tiff_reader *reader, const tiff_handle *handle, const tag_s
     const bool keeps_indices = stays_tiff && reader->axes.kind == AXES_IMAGEJ;
     tiff_layout layout;
     if (!tiff_layout_read(handle, tags, keeps_indices, &layout, job->error) ||
-        !decoding_add_page(job, layout.shape) || !check_padding(reader, &layout))
+        (layout.coding != CODING_MASK && !decoding_add_page(job, layout.shape)) ||
+        !check_padding(reader, &layout))
         return false;
-    job->picture->is_lossless &=
-        layout.compression != COMPRESSION_JPEG && layout.compression != COMPRESSION_OJPEG;
     if (job->working_bytes < tiff_working_bytes(&layout))
         job->working_bytes = tiff_working_bytes(&layout);
+    if (layout.coding == CODING_MASK)
+        return add_mask(reader, &layout);
+    layout.page = job->picture->page_count - 1;
+    job->picture->is_lossless &=
+        layout.compression != COMPRESSION_JPEG && layout.compression != COMPRESSION_OJPEG;
     return buffer_append(&reader->layouts, &layout, sizeof layout, job->error) &&
            remember_page(reader, &layout, tags);
 }
@@ -174,11 +202,11 @@ static bool settle_colour(decoding *job, const tiff_layout *layouts) {
     return true;
 }
 
-static bool read_pages(decoding *job, const tiff_layout *layouts) {
+static bool read_pages(decoding *job, const tiff_layout *layouts, size_t count) {
     for (int index = 0; index < job->picture->page_count; index++)
         if (!mrf_image_allocate(&job->picture->pages[index], job->error))
             return false;
-    return tiff_read_samples(job, layouts);
+    return tiff_read_samples(job, layouts, count);
 }
 
 bool read_tiff(decoding *job) {
@@ -187,9 +215,12 @@ bool read_tiff(decoding *job) {
         return picture_fail_damaged(PICTURE_TIFF, "it ends in its header", job->error);
     job->picture->is_lossless = true;
     job->picture->metadata->is_bigtiff = reader.file.is_bigtiff;
-    bool ok = read_first_tags(&reader) && read_directories(&reader);
+    bool ok = read_first_tags(&reader) && read_directories(&reader) &&
+              buffer_append(&reader.layouts, reader.masks.bytes, reader.masks.size, job->error);
     const tiff_layout *layouts = (const tiff_layout *)reader.layouts.bytes;
-    ok = ok && (job->is_probe || read_pages(job, layouts)) && settle_colour(job, layouts);
+    ok = ok && (job->is_probe || read_pages(job, layouts, reader.layouts.size / sizeof *layouts)) &&
+         settle_colour(job, layouts);
     buffer_free(&reader.layouts);
+    buffer_free(&reader.masks);
     return ok;
 }

@@ -1,0 +1,135 @@
+/* The XML may list thousands of planes, so it is streamed and never held as a tree. */
+#include "server/image/tiff/ome.h"
+
+#include "core/base/numbers.h"
+
+#include <libxml/xmlreader.h>
+#include <libxml/xmlwriter.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* libxml2 would print its errors. It keeps this handler, and the last error, for each thread apart. */
+static void ignore_error(void *owner, const char *format, ...) {
+    (void)owner;
+    (void)format;
+}
+
+/* Some microscopes write the µ of their units in Latin-1, whatever the XML declares. */
+static xmlTextReaderPtr open_reader(const char *text) {
+    xmlInitParser();
+    xmlSetGenericErrorFunc(NULL, ignore_error);
+    xmlResetLastError();
+    return xmlReaderForDoc(BAD_CAST text, NULL, xmlCheckUTF8(BAD_CAST text) ? "UTF-8" : "ISO-8859-1",
+                           XML_PARSE_NONET | XML_PARSE_IGNORE_ENC);
+}
+
+static bool close_reader(xmlTextReaderPtr reader, mrf_error *error) {
+    const xmlError *last = xmlGetLastError();
+    const bool had_memory = reader && !(last && last->code == XML_ERR_NO_MEMORY);
+    xmlFreeTextReader(reader);
+    xmlResetLastError();
+    return had_memory || mrf_out_of_memory(error);
+}
+
+/* Of an element or attribute, in any namespace. */
+static bool is_named(xmlTextReaderPtr reader, const char *name) {
+    return xmlStrEqual(xmlTextReaderConstLocalName(reader), BAD_CAST name);
+}
+
+/* Valid until the reader moves. Empty if the element has no such attribute. */
+static const char *attribute(xmlTextReaderPtr reader, const char *name) {
+    const xmlChar *value =
+        xmlTextReaderMoveToAttribute(reader, BAD_CAST name) == 1 ? xmlTextReaderConstValue(reader) : NULL;
+    return value ? (const char *)value : "";
+}
+
+static int size_of(xmlTextReaderPtr reader, const char *name) {
+    return axes_bounded(strtoll(attribute(reader, name), NULL, 10));
+}
+
+static bool find(xmlTextReaderPtr reader, const char *name) {
+    while (xmlTextReaderRead(reader) == 1)
+        if (is_named(reader, name))
+            return true;
+    return false;
+}
+
+/* DimensionOrder lists the axes from the quickest, as in XYZCT. SizeC counts each sample of an RGB page. */
+bool ome_read_axes(const char *text, stack_axes *axes, mrf_error *error) {
+    xmlTextReaderPtr reader = open_reader(text);
+    if (reader && find(reader, "Pixels")) {
+        const long long depth = size_of(reader, "SizeZ"), times = size_of(reader, "SizeT");
+        const int samples = size_of(reader, "SizeC");
+        const char *order = attribute(reader, "DimensionOrder");
+        const size_t quicker = strcspn(order, "C");
+        axes->channel_stride = axes_bounded((memchr(order, 'Z', quicker) ? depth : 1) *
+                                            (memchr(order, 'T', quicker) ? times : 1));
+        axes->channels =
+            axes_bounded(samples / (find(reader, "Channel") ? size_of(reader, "SamplesPerPixel") : 1));
+    }
+    return close_reader(reader, error);
+}
+
+static bool states_axes(xmlTextReaderPtr reader) {
+    static const char *const names[] = {"OME", "Image", "Pixels", "Channel", "TiffData"};
+    for (size_t index = 0; index < MRF_COUNT(names); index++)
+        if (is_named(reader, names[index]))
+            return true;
+    return false;
+}
+
+static bool copy_element(xmlTextReaderPtr reader, const axes_change *change, xmlTextWriterPtr writer) {
+    static const struct {
+        const char *name, *bits;
+    } types[] = {[MRF_U8] = {"uint8", "8"},   [MRF_I8] = {"int8", "8"},     [MRF_U16] = {"uint16", "16"},
+                 [MRF_I16] = {"int16", "16"}, [MRF_U32] = {"uint32", "32"}, [MRF_I32] = {"int32", "32"},
+                 [MRF_F32] = {"float", "32"}, [MRF_F64] = {"double", "64"}};
+    const bool is_empty = xmlTextReaderIsEmptyElement(reader);
+    const bool is_retyped = change->type != change->old_type && is_named(reader, "Pixels");
+    bool ok = xmlTextWriterStartElement(writer, xmlTextReaderConstName(reader)) >= 0;
+    while (ok && xmlTextReaderMoveToNextAttribute(reader) == 1) {
+        const xmlChar *value = is_retyped && is_named(reader, "Type") ? BAD_CAST types[change->type].name
+                               : is_retyped && is_named(reader, "SignificantBits")
+                                   ? BAD_CAST types[change->type].bits
+                                   : xmlTextReaderConstValue(reader);
+        ok = xmlTextWriterWriteAttribute(writer, xmlTextReaderConstName(reader), value) >= 0;
+    }
+    return ok && (!is_empty || xmlTextWriterEndElement(writer) >= 0);
+}
+
+static bool copy_node(xmlTextReaderPtr reader, const axes_change *change, xmlTextWriterPtr writer) {
+    switch (xmlTextReaderNodeType(reader)) {
+    case XML_READER_TYPE_ELEMENT:
+        return copy_element(reader, change, writer);
+    case XML_READER_TYPE_END_ELEMENT:
+        return xmlTextWriterEndElement(writer) >= 0;
+    case XML_READER_TYPE_COMMENT:
+        return xmlTextWriterWriteComment(writer, xmlTextReaderConstValue(reader)) >= 0;
+    case XML_READER_TYPE_TEXT:
+    case XML_READER_TYPE_CDATA:
+    case XML_READER_TYPE_SIGNIFICANT_WHITESPACE:
+        return xmlTextWriterWriteString(writer, xmlTextReaderConstValue(reader)) >= 0;
+    default:
+        return true;
+    }
+}
+
+bool ome_rewrite(const char *text, const axes_change *change, byte_buffer *result, mrf_error *error) {
+    xmlTextReaderPtr reader = open_reader(text);
+    xmlBufferPtr xml = xmlBufferCreate();
+    xmlTextWriterPtr writer = xml ? xmlNewTextWriterMemory(xml, false) : NULL;
+    bool is_written = reader && writer && xmlTextWriterStartDocument(writer, NULL, "UTF-8", NULL) >= 0;
+    int status = is_written ? xmlTextReaderRead(reader) : -1;
+    while (is_written && status == 1) {
+        const bool is_kept = !change->strips || states_axes(reader);
+        is_written = !is_kept || copy_node(reader, change, writer);
+        status = is_kept ? xmlTextReaderRead(reader) : xmlTextReaderNext(reader);
+    }
+    is_written = is_written && xmlTextWriterFlush(writer) >= 0;
+    xmlFreeTextWriter(writer);
+    const bool ok =
+        close_reader(reader, error) && (is_written || mrf_out_of_memory(error)) &&
+        (status != 0 || buffer_append(result, xmlBufferContent(xml), (size_t)xmlBufferLength(xml), error));
+    xmlBufferFree(xml);
+    return ok;
+}
