@@ -32,8 +32,6 @@ typedef struct {
     } options[COMMAND_MAX_TABLES];
     /* It gets a context, and takes the computing settings as flags. Other commands take all settings. */
     bool computes;
-    /* It neither calls BLAS unguarded nor waits for signals, so the libraries' idle threads do it no harm. */
-    bool starts_at_once;
     /* On failure the caller prints the error, and exits with 2 for MRF_INVALID and otherwise 1. */
     bool (*run)(invocation *call, mrf_error *error);
 } command;

@@ -56,7 +56,8 @@ static void report_result(denoise_run *run, const destination *file, const resto
     funlockfile(stderr);
 }
 
-static void report_outcome(denoise_run *run, const destination *file, const char *outcome, const char *reason) {
+static void report_outcome(denoise_run *run, const destination *file, const char *outcome,
+                           const char *reason) {
     begin_line(run, file);
     fprintf(stderr, "%s: %s\n", outcome, reason);
     funlockfile(stderr);
@@ -76,8 +77,8 @@ static bool check_loss(const restore_request *request, const destination *file, 
                     header.left_out);
 }
 
-static bool restore_file(denoise_run *run, const destination *file, work_item *work, const mrf_context *context,
-                         mrf_error *error) {
+static bool restore_file(denoise_run *run, const destination *file, work_item *work,
+                         const mrf_context *context, mrf_error *error) {
     byte_buffer input = {0};
     if (!destination_check(file, run->options->overwrite, error) ||
         !file_read(file->from, settings_pool_options(&run->call->settings).memory_budget, &input, error))
@@ -91,7 +92,8 @@ static bool restore_file(denoise_run *run, const destination *file, work_item *w
     restore_cost cost;
     restore_result result = {0};
     const char *left_out = NULL;
-    const bool succeeded = restore_plan(&request, &cost, error) && check_loss(&request, file, &left_out, error) &&
+    const bool succeeded = restore_plan(&request, &cost, error) &&
+                           check_loss(&request, file, &left_out, error) &&
                            work_claim_memory(work, cost.memory_bytes + input.size, error) &&
                            restore_run(&request, context, &result, error) &&
                            destination_write(file, result.views->file.data, result.views->file.size, error);
@@ -107,7 +109,8 @@ static const char *reason_to_skip(const denoise_options *options, destination_st
                         state == DESTINATION_OTHER_INPUT || state == DESTINATION_ALIAS;
     if (options->skip_existing && exists)
         return "its result exists";
-    return options->overwrite && state == DESTINATION_ALIAS ? "it is a link to another of the pictures" : NULL;
+    return options->overwrite && state == DESTINATION_ALIAS ? "it is a link to another of the pictures"
+                                                            : NULL;
 }
 
 static void run_file(void *data, const destination *file, work_item *work, const mrf_context *context) {
@@ -128,15 +131,16 @@ static void run_file(void *data, const destination *file, work_item *work, const
 static bool plan_files(denoise_run *run, mrf_error *error) {
     const char *input = run->call->operands[0], *output = run->call->operands[1];
     const char *const other_inputs[] = {run->options->mask, run->parameters->model};
-    const int format = run->parameters->preview                  ? PICTURE_PNG
+    const int format = run->parameters->preview                 ? PICTURE_PNG
                        : run->parameters->format == FIELD_UNSET ? -1
-                                                                 : run->parameters->format;
+                                                                : run->parameters->format;
     if (!*input || !*output)
         return mrf_fail(error, MRF_INVALID, "IN and OUT must not be empty");
     if (run->options->overwrite && run->options->skip_existing)
-        return mrf_fail(error, MRF_INVALID, "--overwrite and --skip-existing contradict each other; give one");
-    return inputs_list(input, output, other_inputs, MRF_COUNT(other_inputs), run->options->quiet ? NULL : stderr,
-                       &run->inputs, error) &&
+        return mrf_fail(error, MRF_INVALID,
+                        "--overwrite and --skip-existing contradict each other; give one");
+    return inputs_list(input, output, other_inputs, MRF_COUNT(other_inputs),
+                       run->options->quiet ? NULL : stderr, &run->inputs, error) &&
            (run->destinations = destinations_plan(&run->inputs, output, format, error));
 }
 
@@ -165,7 +169,8 @@ static bool run_files(denoise_run *run, mrf_error *error) {
     if (!batch_run(&files, run->call, error))
         return false;
     if (run->failed && run->inputs.folder)
-        return mrf_fail(error, MRF_UNPROCESSABLE, "%zu of %zu pictures failed", (size_t)run->failed, files.count);
+        return mrf_fail(error, MRF_UNPROCESSABLE, "%zu of %zu pictures failed", (size_t)run->failed,
+                        files.count);
     *error = run->single_failure;
     return run->failed == 0;
 }
@@ -192,6 +197,5 @@ const command denoise_command = {
     .options = {{&restore_parameter_table, sizeof(restore_parameters)},
                 {&denoise_table, sizeof(denoise_options)}},
     .computes = true,
-    .starts_at_once = true,
     .run = run_denoise,
 };

@@ -1,5 +1,6 @@
 """What travels beside the samples, as Pillow and tifffile read it."""
 
+import hashlib
 import io
 import struct
 
@@ -186,3 +187,23 @@ def test_private_tiff_tags_stay_on_their_page(daemon):
     pages = [(random_samples((4, 4)), {"extratags": [(33550, "d", 3, (scale, 1.5, 0))]}) for scale in (2, 3)]
     result = tifffile.TiffFile(io.BytesIO(passed_through(daemon, files.tiff_of_pages(*pages))))
     assert [page.tags[33550].value for page in result.pages] == [(2, 1.5, 0), (3, 1.5, 0)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_a_comment_keeps_its_letters(daemon, encoding):
+    text = "Fjörd, 5 µm" + " 東京" * (encoding == "utf-8")
+    jpeg = files.with_jpeg_segments(saved(scene(), "jpeg"), files.jpeg_segment(0xFE, text.encode(encoding)))
+    png = files.with_png_chunks(saved(scene(), "png"), files.png_chunk(b"tEXt", b"Comment\0" + text.encode(encoding)))
+    assert opened(passed_through(daemon, jpeg, format="png")).text == {"Comment": text}
+    assert opened(passed_through(daemon, png, format="jpeg")).info["comment"] == text.encode()
+
+
+def test_long_xmp_goes_into_a_jpeg_and_out_again(daemon):
+    description = b"<rdf:Description><history>%s</history></rdf:Description>" % (b"one more edit, " * 9000)
+    xmp = b"<x:xmpmeta><rdf:RDF>%s</rdf:RDF></x:xmpmeta>" % description
+    jpeg = passed_through(daemon, saved(scene(), "webp", xmp=xmp), format="jpeg")
+    digest = hashlib.md5(xmp).hexdigest().upper().encode()
+    name = b"http://ns.adobe.com/xmp/extension/\0" + digest + struct.pack(">I", len(xmp))
+    parts = [data[len(name) + 4:] for _, data in opened(jpeg).applist if data.startswith(name)]
+    assert b"".join(parts) == xmp and b'HasExtendedXMP="%s"' % digest in jpeg
+    assert description in passed_through(daemon, passed_through(daemon, jpeg), format="png")

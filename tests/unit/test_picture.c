@@ -167,12 +167,7 @@ TEST(picture_quick_png_path_undoes_every_filter) {
     }
 }
 
-typedef struct {
-    int channels, across, down; /* the first component's sampling factors */
-    unsigned restart_interval;
-} jpeg_kind;
-
-static picture_bytes written_by_libjpeg(const mrf_image *page, jpeg_kind kind) {
+static picture_bytes written_by_libjpeg(const mrf_image *page) {
     struct jpeg_error_mgr errors;
     struct jpeg_compress_struct codec = {.err = jpeg_std_error(&errors)};
     unsigned char *bytes = NULL;
@@ -185,9 +180,7 @@ static picture_bytes written_by_libjpeg(const mrf_image *page, jpeg_kind kind) {
     codec.in_color_space = page->is_rgb ? JCS_RGB : JCS_GRAYSCALE;
     jpeg_set_defaults(&codec);
     jpeg_set_quality(&codec, PICTURE_DEFAULT_JPEG_QUALITY, TRUE);
-    codec.comp_info[0].h_samp_factor = kind.across;
-    codec.comp_info[0].v_samp_factor = kind.down;
-    codec.restart_interval = kind.restart_interval;
+    codec.comp_info[0].h_samp_factor = codec.comp_info[0].v_samp_factor = 1;
     jpeg_start_compress(&codec, TRUE);
     for (int y = 0; y < page->height; y++)
         jpeg_write_scanlines(&codec, &(JSAMPROW){mrf_image_row(page, y)}, 1);
@@ -210,32 +203,6 @@ static void read_with_libjpeg(picture_bytes file, mrf_image *page) {
     jpeg_destroy_decompress(&codec);
 }
 
-static bool run_and_count(void *owner, const mrf_loop *loop, mrf_error *error) {
-    const mrf_context hostile = test_hostile_context(MRF_ISA_BASELINE);
-    *(size_t *)owner += loop->count;
-    return mrf_parallel(&hostile, *loop, error);
-}
-
-TEST(picture_jpeg_bands_equal_a_serial_decoding) {
-    static const jpeg_kind kinds[] = {
-        {3, 2, 2, 94}, {3, 2, 1, 4}, {3, 1, 2, 7}, {3, 1, 1, 376}, {1, 2, 2, 5}};
-    mrf_random random = {4};
-    for (size_t index = 0; index < MRF_COUNT(kinds); index++) {
-        mrf_image page = noisy_page(1501, 2203, kinds[index].channels, MRF_U8, 4, &random);
-        const picture_bytes file = written_by_libjpeg(&page, kinds[index]);
-        read_with_libjpeg(file, &page);
-        size_t tasks = 0;
-        check_decodes_to(file.data, file.size, &page, &(mrf_context){.owner = &tasks, .run = run_and_count});
-        CHECK(tasks > 1);
-        picture cut;
-        mrf_error error;
-        CHECK(!picture_decode(file.data, file.size / 8, &(picture_reading){0}, &serial, &cut, &error));
-        CHECK(error.status == MRF_UNPROCESSABLE);
-        free(file.data);
-        mrf_image_free(&page);
-    }
-}
-
 TEST(picture_jpeg_strips_equal_a_serial_encoding) {
     static const int sizes[][2] = {{1, 1}, {1, 20000}, {20000, 1}, {1203, 797}, {512, 128}};
     mrf_random random = {5};
@@ -244,7 +211,7 @@ TEST(picture_jpeg_strips_equal_a_serial_encoding) {
         const int channels = index % 2 ? 3 : 1;
         mrf_image page = noisy_page(sizes[index / 2][0], sizes[index / 2][1], channels, MRF_U8, 5, &random);
         const picture_bytes file = encoded(&page, PICTURE_JPEG, &serial);
-        const picture_bytes reference = written_by_libjpeg(&page, (jpeg_kind){channels, 1, 1, 0});
+        const picture_bytes reference = written_by_libjpeg(&page);
         check_same_file(file, encoded(&page, PICTURE_JPEG, &hostile));
         read_with_libjpeg(file, &page);
         check_decodes_to(reference.data, reference.size, &page, &serial);
@@ -314,6 +281,9 @@ TEST(picture_axes_give_the_channel_of_a_page) {
         {"<OME><Pixels DimensionOrder='XYTZC' SizeC='2' SizeZ='3' SizeT='4'/></OME>", 2, 12},
         {"<OME><Pixels DimensionOrder=\"XYCZT\" SizeC=\"3\"><Channel SamplesPerPixel=\"3\"/></Pixels></OME>",
          1, 1},
+        {"<!-- SizeC=\"9\" --><o:OME xmlns:o='x'><o:Pixels\nSizeC = '2' Unit='\xb5m' SizeZ='3' "
+         "DimensionOrder='XYZCT'/></o:OME>",
+         2, 3},
         {"{\"shape\": [4, 2, 3, 64, 64], \"axes\": \"TCZYX\"}", 2, 3},
         {"{\"shape\": [5, 64, 64, 2], \"axes\": \"ZYXC\"}", 1, 1},
         {"channels=7 at dusk", 1, 1},

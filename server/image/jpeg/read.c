@@ -1,4 +1,3 @@
-#include "server/image/jpeg/read_bands.h"
 #include "server/image/jpeg/segments.h"
 
 #define STEPS_BETWEEN_CHECKS 64
@@ -48,13 +47,17 @@ static bool describe(jpeg_reader *reader) {
                                               codec->num_components, .is_rgb = codec->num_components > 1});
 }
 
-static bool read_serially(jpeg_reader *reader, mrf_image *page, segment_map *map) {
+static bool read_samples(jpeg_reader *reader, mrf_image *page, segment_map *map) {
     j_decompress_ptr codec = &reader->codec;
     /* In one Huffman scan, lost data shows when it is needed; an end marker that alone is missing does no
      * harm. */
     const bool needs_end_marker = jpeg_has_multiple_scans(codec) || codec->arith_code;
     jpeg_start_decompress(codec);
-    session_read_rows(codec, page, 0, page->height);
+    for (int y = 0; y < page->height;) {
+        const bool is_last = y + 1 == page->height;
+        JSAMPROW rows[2] = {mrf_image_row(page, y), is_last ? NULL : mrf_image_row(page, y + 1)};
+        y += (int)jpeg_read_scanlines(codec, rows, is_last ? 1 : 2);
+    }
     jpeg_finish_decompress(codec);
     const bool ended_early = session_of((j_common_ptr)codec)->ended_early;
     map->end = reader->job->size - (ended_early ? 0 : codec->src->bytes_in_buffer);
@@ -75,8 +78,7 @@ static bool read_all(void *argument) {
     if (job->is_probe)
         return true;
     mrf_image *page = job->picture->pages;
-    if (!mrf_image_allocate(page, job->error) || !read_in_bands(job, &reader->codec, &map) ||
-        (map.end == 0 && !read_serially(reader, page, &map)))
+    if (!mrf_image_allocate(page, job->error) || !read_samples(reader, page, &map))
         return false;
     if (job->picture->colour == PICTURE_CMYK)
         invert_inks(page->samples, page->samples, mrf_image_row_bytes(page) * (size_t)page->height);

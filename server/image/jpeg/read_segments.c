@@ -1,6 +1,8 @@
 #include "server/image/byte_order.h"
+#include "server/image/jpeg/extended_xmp.h"
 #include "server/image/jpeg/picture_index.h"
 #include "server/image/jpeg/segments.h"
+#include "server/image/previews.h"
 
 #include <string.h>
 
@@ -45,6 +47,29 @@ static void read_density(const segment *jfif, picture_resolution *resolution) {
         *resolution = (picture_resolution){x * scale, y * scale, unit == 0};
 }
 
+static bool keep(decoding *job, const segment *current) {
+    return buffer_append(&job->picture->metadata->segments, current->data - SEGMENT_HEADER_BYTES,
+                         current->size + SEGMENT_HEADER_BYTES, job->error);
+}
+
+/* Keeps a comment that is plain text, and what is known to be harmless among Photoshop's resources. */
+static bool keep_without_previews(decoding *job, const segment *current) {
+    static const char photoshop[] = "Photoshop 3.0";
+    const bool is_comment = current->marker == JPEG_COM;
+    if (!is_comment && !is_named(current, 13, photoshop))
+        return true;
+    byte_buffer *kept = &job->picture->metadata->segments;
+    const size_t start = kept->size, name_size = is_comment ? 0 : sizeof photoshop;
+    if (!keep(job, current))
+        return false;
+    uint8_t *data = kept->bytes + start + SEGMENT_HEADER_BYTES + name_size;
+    const size_t size =
+        (is_comment ? previews_clean_text : previews_clean_resources)(data, current->size - name_size);
+    number_store(kept->bytes + start + 2, 2, true, 2 + name_size + size);
+    kept->size = size ? start + SEGMENT_HEADER_BYTES + name_size + size : start;
+    return true;
+}
+
 static bool read_segment(decoding *job, const segment *current) {
     picture_metadata *metadata = job->picture->metadata;
     if (is_named(current, 1, SEGMENT_EXIF_NAME) && !metadata->exif.size)
@@ -62,8 +87,7 @@ static bool read_segment(decoding *job, const segment *current) {
     /* APP0 and APP14 say how the samples were coded, which is about to change. */
     const bool is_kept =
         current->marker > JPEG_APP0 && current->marker != JPEG_APP0 + 14 && current->size > 0;
-    return !is_kept || buffer_append(&metadata->segments, current->data - SEGMENT_HEADER_BYTES,
-                                     current->size + SEGMENT_HEADER_BYTES, job->error);
+    return !is_kept || (job->reading.drops_previews ? keep_without_previews : keep)(job, current);
 }
 
 /* Previews and gain maps stay true to the denoised picture, but a second view would not. */
@@ -77,8 +101,18 @@ static bool read_index(decoding *job, const segment *current, segment_map *map) 
            picture_fail_unsupported("an MPO with several views of a scene", job->error);
 }
 
-static bool is_frame_header(int marker) {
-    return marker >= 0xc0 && marker <= 0xc2;
+/* From JPEG to JPEG, the extension travels among the other segments. */
+static bool read_extended_xmp(decoding *job) {
+    if (job->is_probe || (job->reading.destination == PICTURE_JPEG && !job->reading.drops_previews))
+        return true;
+    byte_buffer extension = {0};
+    bool ok = true;
+    for (segment current = {0}; ok && next_segment(job->bytes, job->size, &current);)
+        ok = !is_named(&current, 1, EXTENDED_XMP_NAME) ||
+             extended_xmp_collect(current.data, current.size, &extension, job->error);
+    ok = ok && extended_xmp_merge(&extension, &job->picture->metadata->xmp, job->error);
+    buffer_free(&extension);
+    return ok;
 }
 
 bool segments_read(decoding *job, segment_map *map) {
@@ -88,9 +122,7 @@ bool segments_read(decoding *job, segment_map *map) {
     for (segment current = {0}; next_segment(job->bytes, job->size, &current);) {
         if (is_named(&current, 2, SEGMENT_INDEX_NAME) && !read_index(job, &current, map))
             return false;
-        if (is_frame_header(current.marker))
-            map->frame = (size_t)(current.data - job->bytes);
-        else if (is_named(&current, 2, profile_name) && current.size > profile_start)
+        if (is_named(&current, 2, profile_name) && current.size > profile_start)
             parts[current.data[sizeof profile_name]] = current;
         else if (!read_segment(job, &current))
             return false;
@@ -100,13 +132,13 @@ bool segments_read(decoding *job, segment_map *map) {
             !buffer_append(&job->picture->metadata->icc_profile, parts[index].data + profile_start,
                            parts[index].size - profile_start, job->error))
             return false;
-    return true;
+    return read_extended_xmp(job);
 }
 
 bool segments_read_trailer(decoding *job, const segment_map *map) {
     picture_metadata *metadata = job->picture->metadata;
     metadata->jpeg_trailer_distance = map->end - map->index;
-    return job->reading.destination != PICTURE_JPEG ||
+    return job->reading.destination != PICTURE_JPEG || job->reading.drops_previews ||
            buffer_append(&metadata->jpeg_trailer, job->bytes + map->end, job->size - map->end, job->error);
 }
 

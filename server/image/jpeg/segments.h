@@ -12,7 +12,6 @@
 
 /* Offsets in a file; 0 for what is absent or not yet known. */
 typedef struct {
-    size_t frame; /* the data of the frame header */
     size_t index; /* the index of further pictures */
     size_t end;   /* just after the end marker */
 } segment_map;
@@ -22,6 +21,9 @@ bool segments_read(decoding *job, segment_map *map);
 bool segments_read_trailer(decoding *job, const segment_map *map);
 
 bool segments_find_index(const uint8_t *file, size_t file_size, size_t *start, size_t *size);
+
+bool segments_append(encoding *job, int marker, const void *name, size_t name_size, const uint8_t *data,
+                     size_t size);
 
 /* Appends all segments but JFIF's and Adobe's, which libjpeg writes. */
 bool segments_write(encoding *job);

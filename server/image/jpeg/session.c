@@ -60,11 +60,3 @@ bool session_run(j_common_ptr codec, bool (*work)(void *argument), void *argumen
     codec->err = NULL;
     return ok;
 }
-
-void session_read_rows(j_decompress_ptr codec, const mrf_image *page, int first, int end) {
-    for (int y = first; y < end;) {
-        const bool is_last = y + 1 == end;
-        JSAMPROW rows[2] = {mrf_image_row(page, y), is_last ? NULL : mrf_image_row(page, y + 1)};
-        y += (int)jpeg_read_scanlines(codec, rows, is_last ? 1 : 2);
-    }
-}

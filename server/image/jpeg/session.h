@@ -27,9 +27,6 @@ static inline jpeg_session *session_of(j_common_ptr codec) {
 /* Leaves the work from inside a callback, once the error is set. */
 _Noreturn void session_abandon(j_common_ptr codec);
 
-/* Decodes the next rows into those of the page from `first` up to `end`. */
-void session_read_rows(j_decompress_ptr codec, const mrf_image *page, int first, int end);
-
 /* JPEG stores CMYK as the light that each ink lets through. */
 static inline void invert_inks(const uint8_t *from, uint8_t *to, size_t count) {
     for (size_t index = 0; index < count; index++)

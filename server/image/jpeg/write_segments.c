@@ -1,13 +1,14 @@
 #include "server/image/byte_order.h"
 #include "server/image/colour.h"
 #include "server/image/exif.h"
+#include "server/image/jpeg/extended_xmp.h"
 #include "server/image/jpeg/picture_index.h"
 #include "server/image/jpeg/segments.h"
 
 #define MAX_PROFILE_PARTS 255
 
-static bool append_segment(encoding *job, int marker, const void *name, size_t name_size, const uint8_t *data,
-                           size_t size) {
+bool segments_append(encoding *job, int marker, const void *name, size_t name_size, const uint8_t *data,
+                     size_t size) {
     uint8_t header[SEGMENT_HEADER_BYTES] = {0xff, (uint8_t)marker};
     number_store(header + 2, 2, true, 2 + name_size + size);
     return buffer_append(&job->file, header, sizeof header, job->error) &&
@@ -26,18 +27,20 @@ static bool write_exif(encoding *job) {
                               .max_bytes = SEGMENT_MAX_BYTES - sizeof SEGMENT_EXIF_NAME};
     byte_buffer exif = {0};
     const bool ok = exif_block(job, &needs, &exif) &&
-                    (exif.size == 0 || append_segment(job, JPEG_APP0 + 1, SEGMENT_EXIF_NAME,
-                                                      sizeof SEGMENT_EXIF_NAME, exif.bytes, exif.size));
+                    (exif.size == 0 || segments_append(job, JPEG_APP0 + 1, SEGMENT_EXIF_NAME,
+                                                       sizeof SEGMENT_EXIF_NAME, exif.bytes, exif.size));
     buffer_free(&exif);
     return ok;
 }
 
 static bool write_xmp(encoding *job) {
     const byte_buffer *xmp = &job->metadata->xmp;
-    const bool fits = xmp->size > 0 && xmp->size <= SEGMENT_MAX_BYTES - sizeof SEGMENT_XMP_NAME;
-    return job->writing.strip_metadata || !fits ||
-           append_segment(job, JPEG_APP0 + 1, SEGMENT_XMP_NAME, sizeof SEGMENT_XMP_NAME, xmp->bytes,
-                          xmp->size);
+    if (job->writing.strip_metadata || xmp->size == 0)
+        return true;
+    return xmp->size > SEGMENT_MAX_BYTES - sizeof SEGMENT_XMP_NAME
+               ? extended_xmp_write(job)
+               : segments_append(job, JPEG_APP0 + 1, SEGMENT_XMP_NAME, sizeof SEGMENT_XMP_NAME, xmp->bytes,
+                                 xmp->size);
 }
 
 static bool write_profile(encoding *job) {
@@ -51,8 +54,8 @@ static bool write_profile(encoding *job) {
     for (size_t part = 0; ok && part < count; part++) {
         name[12] = (uint8_t)(part + 1);
         name[13] = (uint8_t)count;
-        ok = append_segment(job, JPEG_APP0 + 2, name, sizeof name, profile.bytes + part * part_bytes,
-                            at_most(profile.size - part * part_bytes, part_bytes));
+        ok = segments_append(job, JPEG_APP0 + 2, name, sizeof name, profile.bytes + part * part_bytes,
+                             at_most(profile.size - part * part_bytes, part_bytes));
     }
     buffer_free(&profile);
     return ok;
@@ -63,8 +66,8 @@ static bool write_the_rest(encoding *job) {
     if (encoding_keeps_segments(job))
         return buffer_append(&job->file, metadata->segments.bytes, metadata->segments.size, job->error);
     for (size_t at = 0; !job->writing.strip_metadata && at < metadata->comments.size; at += SEGMENT_MAX_BYTES)
-        if (!append_segment(job, JPEG_COM, "", 0, metadata->comments.bytes + at,
-                            at_most(metadata->comments.size - at, SEGMENT_MAX_BYTES)))
+        if (!segments_append(job, JPEG_COM, "", 0, metadata->comments.bytes + at,
+                             at_most(metadata->comments.size - at, SEGMENT_MAX_BYTES)))
             return false;
     return true;
 }

@@ -1,5 +1,6 @@
 #include "server/image/byte_order.h"
 #include "server/image/png/chunks.h"
+#include "server/image/previews.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -76,10 +77,12 @@ static bool read_text(chunk_reader *reader, const chunk *current) {
     if (strcmp(keyword, CHUNK_XMP_KEYWORD) == 0)
         return reader->metadata->xmp.size || read_payload(reader, current, &reader->metadata->xmp);
     byte_buffer text = {0};
-    const bool ok = keep(reader, current, &reader->metadata->segments) &&
-                    read_payload(reader, current, &text) &&
-                    metadata_add_comment(reader->metadata, strcmp(keyword, "Comment") == 0 ? NULL : keyword,
-                                         text.bytes, text.size, reader->job->error);
+    bool ok = read_payload(reader, current, &text);
+    if (ok &&
+        !(reader->job->reading.drops_previews && previews_clean_text(text.bytes, text.size) < text.size))
+        ok = keep(reader, current, &reader->metadata->segments) &&
+             metadata_add_comment(reader->metadata, strcmp(keyword, "Comment") == 0 ? NULL : keyword,
+                                  text.bytes, text.size, reader->job->error);
     buffer_free(&text);
     return ok;
 }
@@ -110,9 +113,11 @@ static bool read_calibration(const chunk *current, picture_calibration *calibrat
     return true;
 }
 
-/* A lower-case last letter marks a chunk that stays true when the samples change. */
-static bool is_safe_to_copy(const chunk *current) {
-    return current->type[3] >= 'a' || chunk_is(current, "tIME") || chunk_is(current, "sCAL");
+/* A lower-case last letter marks a chunk that stays true when the samples change, but it may hold anything.
+ */
+static bool is_safe_to_copy(const chunk *current, bool drops_previews) {
+    return (current->type[3] >= 'a' && !drops_previews) || chunk_is(current, "tIME") ||
+           chunk_is(current, "sCAL") || chunk_is(current, "oFFs");
 }
 
 static bool read_ancillary(chunk_reader *reader, const chunk *current) {
@@ -132,7 +137,8 @@ static bool read_ancillary(chunk_reader *reader, const chunk *current) {
     }
     if (read_calibration(current, &metadata->calibration))
         return keep(reader, current, &metadata->png_colour_chunks);
-    return !is_safe_to_copy(current) || keep(reader, current, &metadata->segments);
+    return !is_safe_to_copy(current, reader->job->reading.drops_previews) ||
+           keep(reader, current, &metadata->segments);
 }
 
 bool chunks_read_metadata(decoding *job) {
