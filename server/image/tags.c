@@ -16,11 +16,19 @@ static bool is_main_tag(const tag *entry, uint16_t id) {
     return entry->group == TAGS_MAIN && entry->id == id;
 }
 
-const tag *tags_find(const tag_set *set, uint16_t id) {
+static const tag *find(const tag_set *set, uint16_t id, bool is_second) {
     for (size_t index = tags_count(set); index-- > 0;)
-        if (is_main_tag(tags_at(set, index), id))
+        if (is_main_tag(tags_at(set, index), id) && tags_at(set, index)->is_second == is_second)
             return tags_at(set, index);
     return NULL;
+}
+
+const tag *tags_find(const tag_set *set, uint16_t id) {
+    return find(set, id, false);
+}
+
+const tag *tags_find_second(const tag_set *set, uint16_t id) {
+    return find(set, id, true);
 }
 
 double tags_number(const tag_set *set, uint16_t id, double otherwise) {

@@ -28,6 +28,7 @@ typedef struct {
     TIFFDataType type;
     size_t start, size; /* in the set's values */
     size_t origin;      /* where the value lay in the file that it was read from */
+    bool is_second;     /* a description that stands beside the first, as tifffile writes one */
 } tag;
 
 /* A directory and those that hang from it. A zeroed set is empty. Of two equal tags the later counts. */
@@ -75,6 +76,7 @@ static inline const uint8_t *tag_bytes(const tag_set *set, const tag *entry) {
 size_t tag_type_bytes(unsigned type);
 
 /* These look in the main group. */
+const tag *tags_find_second(const tag_set *set, uint16_t id);
 const tag *tags_find(const tag_set *set, uint16_t id);
 double tags_number(const tag_set *set, uint16_t id, double otherwise);
 

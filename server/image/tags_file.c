@@ -74,6 +74,8 @@ static bool read_group(const tag_file *file, tag_group group, uint64_t offsets[G
         if (!value || set->values.size + entry.size > file->size)
             continue;
         entry.origin = (size_t)(value - file->bytes);
+        entry.is_second =
+            group == TAGS_MAIN && entry.id == TIFFTAG_IMAGEDESCRIPTION && tags_find(set, entry.id);
         if (group_behind(&entry) != TAGS_MAIN)
             offsets[group_behind(&entry)] =
                 number_load(value, tag_type_bytes(entry.type), file->is_big_endian);
@@ -102,11 +104,16 @@ bool tags_write_header(bool is_big_endian, bool is_bigtiff, byte_buffer *file, s
     return buffer_append(file, header, 2 * *link, error);
 }
 
+static int place_of(const tag *entry) {
+    return 2 * entry->id + entry->is_second;
+}
+
 /* By number, and the later of two equal tags first. */
 static int compare_tags(const void *first, const void *second) {
     const tag *a = first;
     const tag *b = second;
-    return a->id != b->id ? a->id - b->id : (a->start < b->start) - (a->start > b->start);
+    return place_of(a) != place_of(b) ? place_of(a) - place_of(b)
+                                      : (a->start < b->start) - (a->start > b->start);
 }
 
 /* Lists a group's tags in the order of a directory, once each. */
@@ -118,7 +125,7 @@ static size_t select_group(const tag_set *set, tag_group group, bool is_bigtiff,
     qsort(selected, count, sizeof *selected, compare_tags);
     size_t distinct = 0;
     for (size_t index = 0; index < count; index++)
-        if (distinct == 0 || selected[index].id != selected[distinct - 1].id)
+        if (distinct == 0 || place_of(&selected[index]) != place_of(&selected[distinct - 1]))
             selected[distinct++] = selected[index];
     return distinct;
 }

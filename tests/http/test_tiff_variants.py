@@ -166,3 +166,32 @@ def test_omes_xml_is_read_as_xml(daemon):
         image = ElementTree.fromstring(result).find("{urn:ome}Image")
         assert image.get("Name") == "a & b > c" and ("secret" in result) == (metadata == "keep")
         assert image.find("{urn:ome}Pixels").attrib == {"Type": "uint8", "Unit": "µm", "DimensionOrder": "XYCZT"}
+
+
+def test_a_stack_keeps_its_shape_beside_a_description(daemon):
+    samples = random_samples((2, 5, 9, 11))
+    upload = tiff(samples, description="day two", photometric="minisblack")
+    for metadata in "keep", "strip":
+        result = passed_through(daemon, upload, metadata=metadata)
+        assert np.array_equal(tiff_samples(result), samples)
+        assert (pages_of(result)[0].description == "day two") == (metadata == "keep")
+    as_jpeg = passed_through(daemon, tiff(samples[0, 0], description="day two"), format="jpeg")
+    assert Image.open(io.BytesIO(as_jpeg)).getexif()[270] == "day two"
+
+
+def test_an_lsm_stack_keeps_its_axes_and_pixel_size(daemon):
+    info = np.zeros(1, tifffile.TIFF.CZ_LSMINFO)
+    fields = {"DimensionZ": 3, "DimensionTime": 4, "VoxelSizeX": 2e-7, "VoxelSizeY": 2.5e-7, "VoxelSizeZ": 1e-6,
+              "TimeIntervall": 0.5}
+    for name, value in fields.items():
+        info[name] = value
+    samples = random_samples((4, 3, 2, 9, 11), "u2")
+    options = {"photometric": "minisblack", "planarconfig": "separate"}
+    thumbnail = random_samples((4, 4, 3)), {"subfiletype": 1}
+    pages = [page for planes in samples.reshape(-1, 2, 9, 11) for page in ((planes, options), thumbnail)]
+    pages[0] = pages[0][0], {**options, "extratags": [(34412, "B", info.nbytes, info.tobytes())]}
+    result = tifffile.TiffFile(io.BytesIO(passed_through(daemon, files.tiff_of_pages(*pages))))
+    assert result.series[0].axes == "TZSYX" and np.array_equal(result.asarray(), samples)
+    told = ElementTree.fromstring(result.ome_metadata).find(".//{*}Pixels")
+    names = "PhysicalSizeX", "PhysicalSizeY", "PhysicalSizeZ", "TimeIncrement"
+    assert [float(told.get(name)) for name in names] == [0.2, 0.25, 1, 0.5]

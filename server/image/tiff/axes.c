@@ -11,15 +11,11 @@
 #define MAX_AXIS 1000000
 #define MAX_JSON_BYTES 1000000
 
-/* The first description, as a string to free; empty if there is none. tifffile writes a second one. */
-static char *description_of(const tag_set *tags) {
-    for (size_t index = 0; index < tags_count(tags); index++) {
-        const tag *entry = tags_at(tags, index);
-        if (entry->group == TAGS_MAIN && entry->id == TIFFTAG_IMAGEDESCRIPTION &&
-            tag_type_bytes(entry->type) == 1)
-            return strndup((const char *)tag_bytes(tags, entry), entry->size);
-    }
-    return strdup("");
+/* As a string to free; empty if there is none. */
+static char *text_of(const tag_set *tags, const tag *description) {
+    return description && tag_type_bytes(description->type) == 1
+               ? strndup((const char *)tag_bytes(tags, description), description->size)
+               : strdup("");
 }
 
 static bool starts_with(const char *text, const char *start) {
@@ -61,7 +57,11 @@ static void read_tifffile(const char *text, stack_axes *axes) {
 }
 
 bool axes_read(const tag_set *tags, stack_axes *axes, mrf_error *error) {
-    char *text = description_of(tags);
+    char *text = text_of(tags, tags_find(tags, TIFFTAG_IMAGEDESCRIPTION));
+    if (text && kind_of(text) == AXES_NONE) {
+        free(text);
+        text = text_of(tags, tags_find_second(tags, TIFFTAG_IMAGEDESCRIPTION));
+    }
     if (!text)
         return mrf_out_of_memory(error);
     *axes = (stack_axes){kind_of(text), .channels = 1, .channel_stride = 1};
@@ -101,18 +101,25 @@ static bool rewrite(const char *text, const axes_change *change, byte_buffer *re
     return kind == AXES_NONE || strip_tifffile(text, result, error);
 }
 
-bool axes_carry(const tag_set *from, const axes_change *change, tag_set *to, mrf_error *error) {
-    char *text = description_of(from);
+static bool carry(const tag_set *from, const tag *description, const axes_change *change, tag_set *to,
+                  mrf_error *error) {
+    char *text = text_of(from, description);
     if (!text)
         return mrf_out_of_memory(error);
     byte_buffer result = {0};
-    imagej_retype_ranges(to, change->old_type, change->type);
-    tags_remove(to, TIFFTAG_IMAGEDESCRIPTION);
-    const bool ok = rewrite(text, change, &result, error) &&
-                    (result.size == 0 ||
-                     (buffer_append(&result, "", 1, error) &&
-                      tags_put(to, TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, result.bytes, result.size, error)));
+    bool ok = rewrite(text, change, &result, error);
+    const tag carried = {TAGS_MAIN, TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, .size = result.size + 1,
+                         .is_second = tags_find(to, TIFFTAG_IMAGEDESCRIPTION) != NULL};
+    ok = ok && (result.size == 0 ||
+                (buffer_append(&result, "", 1, error) && tags_add(to, carried, result.bytes, error)));
     buffer_free(&result);
     free(text);
     return ok;
+}
+
+bool axes_carry(const tag_set *from, const axes_change *change, tag_set *to, mrf_error *error) {
+    imagej_retype_ranges(to, change->old_type, change->type);
+    tags_remove(to, TIFFTAG_IMAGEDESCRIPTION);
+    return carry(from, tags_find(from, TIFFTAG_IMAGEDESCRIPTION), change, to, error) &&
+           carry(from, tags_find_second(from, TIFFTAG_IMAGEDESCRIPTION), change, to, error);
 }

@@ -24,7 +24,7 @@ typedef struct {
     bool strips; /* nothing but the axes is wanted */
 } axes_change;
 
-/* Gives `to` the description that `from` has, made true of the changed page; none if it cannot be. */
+/* Gives `to` the descriptions that `from` has, made true of the changed page; none that cannot be. */
 bool axes_carry(const tag_set *from, const axes_change *change, tag_set *to, mrf_error *error);
 
 #endif

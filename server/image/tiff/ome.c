@@ -78,19 +78,23 @@ static bool states_axes(xmlTextReaderPtr reader) {
     return false;
 }
 
+const char *ome_type_name(mrf_sample_type type) {
+    static const char *const names[] = {
+        [MRF_U8] = "uint8",   [MRF_I8] = "int8",   [MRF_U16] = "uint16", [MRF_I16] = "int16",
+        [MRF_U32] = "uint32", [MRF_I32] = "int32", [MRF_F32] = "float",  [MRF_F64] = "double"};
+    return names[type];
+}
+
 static bool copy_element(xmlTextReaderPtr reader, const axes_change *change, xmlTextWriterPtr writer) {
-    static const struct {
-        const char *name, *bits;
-    } types[] = {[MRF_U8] = {"uint8", "8"},   [MRF_I8] = {"int8", "8"},     [MRF_U16] = {"uint16", "16"},
-                 [MRF_I16] = {"int16", "16"}, [MRF_U32] = {"uint32", "32"}, [MRF_I32] = {"int32", "32"},
-                 [MRF_F32] = {"float", "32"}, [MRF_F64] = {"double", "64"}};
+    char bits[24];
+    snprintf(bits, sizeof bits, "%zu", 8 * mrf_sample_bytes(change->type));
     const bool is_empty = xmlTextReaderIsEmptyElement(reader);
     const bool is_retyped = change->type != change->old_type && is_named(reader, "Pixels");
     bool ok = xmlTextWriterStartElement(writer, xmlTextReaderConstName(reader)) >= 0;
     while (ok && xmlTextReaderMoveToNextAttribute(reader) == 1) {
-        const xmlChar *value = is_retyped && is_named(reader, "Type") ? BAD_CAST types[change->type].name
+        const xmlChar *value = is_retyped && is_named(reader, "Type") ? BAD_CAST ome_type_name(change->type)
                                : is_retyped && is_named(reader, "SignificantBits")
-                                   ? BAD_CAST types[change->type].bits
+                                   ? BAD_CAST bits
                                    : xmlTextReaderConstValue(reader);
         ok = xmlTextWriterWriteAttribute(writer, xmlTextReaderConstName(reader), value) >= 0;
     }

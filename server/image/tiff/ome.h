@@ -4,6 +4,8 @@
 
 #include "server/image/tiff/axes.h"
 
+const char *ome_type_name(mrf_sample_type type);
+
 /* Takes the channel axis from the first image. */
 bool ome_read_axes(const char *text, stack_axes *axes, mrf_error *error);
 

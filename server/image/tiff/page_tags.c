@@ -47,7 +47,7 @@ bool tag_suits_exif(const tag *entry) {
         {TIFFTAG_COLORMAP, TIFFTAG_COLORMAP},        {TIFFTAG_XMLPACKET, TIFFTAG_XMLPACKET},
         {TIFFTAG_ICCPROFILE, TIFFTAG_ICCPROFILE},    {TAG_IMAGEJ_SIZES, TAG_IMAGEJ_METADATA},
     };
-    return tag_outlives_samples(entry) && !is_among(entry, apart, MRF_COUNT(apart));
+    return tag_outlives_samples(entry) && !entry->is_second && !is_among(entry, apart, MRF_COUNT(apart));
 }
 
 static bool survives_stripping(const tag *entry) {

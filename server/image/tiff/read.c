@@ -3,6 +3,7 @@
 #include "server/image/colour.h"
 #include "server/image/tiff/axes.h"
 #include "server/image/tiff/layout.h"
+#include "server/image/tiff/lsm.h"
 #include "server/image/tiff/page_tags.h"
 
 #include <math.h>
@@ -16,6 +17,7 @@
 typedef struct {
     decoding *job;
     tag_file file;
+    tag_set first_tags;
     stack_axes axes;
     byte_buffer layouts; /* one for each page */
     byte_buffer masks;   /* their layouts */
@@ -54,14 +56,11 @@ static bool take_tag(const tag_set *tags, uint16_t id, byte_buffer *value, mrf_e
 static bool read_first_tags(tiff_reader *reader) {
     picture_metadata *metadata = reader->job->picture->metadata;
     mrf_error *error = reader->job->error;
-    tag_set tags = {0};
-    const bool ok = tags_read(&reader->file, reader->file.first_directory, &tags, error) &&
-                    check_kind(reader, &tags) && axes_read(&tags, &reader->axes, error) &&
-                    tags_copy(&tags, tag_suits_exif, &metadata->tags, error) &&
-                    take_tag(&tags, TIFFTAG_ICCPROFILE, &metadata->icc_profile, error) &&
-                    take_tag(&tags, TIFFTAG_XMLPACKET, &metadata->xmp, error);
-    tags_free(&tags);
-    return ok;
+    tag_set *tags = &reader->first_tags;
+    return tags_read(&reader->file, reader->file.first_directory, tags, error) && check_kind(reader, tags) &&
+           axes_read(tags, &reader->axes, error) && tags_copy(tags, tag_suits_exif, &metadata->tags, error) &&
+           take_tag(tags, TIFFTAG_ICCPROFILE, &metadata->icc_profile, error) &&
+           take_tag(tags, TIFFTAG_XMLPACKET, &metadata->xmp, error);
 }
 
 static bool remember_page(tiff_reader *reader, const tiff_layout *layout, const tag_set *tags) {
@@ -129,7 +128,7 @@ static const char *part_left_out(const tag_set *tags) {
     if (tags_find(tags, TIFFTAG_SUBIFD))
         return "pyramid levels or other sub-images";
     if (tags_find(tags, TAG_ZEISS_LSM))
-        return "Zeiss LSM metadata";
+        return "Zeiss LSM scan settings";
     return tags_find(tags, TAG_METAMORPH_FIRST) ? "MetaMorph metadata" : NULL;
 }
 
@@ -139,8 +138,10 @@ static bool add_page(tiff_reader *reader, const tiff_handle *handle, const tag_s
     picture_metadata *metadata = job->picture->metadata;
     if (part_left_out(tags))
         metadata->left_out = part_left_out(tags);
-    if (is_preview(tags) && job->picture->page_count > 0 && (!stays_tiff || job->reading.drops_previews)) {
-        metadata->left_out = "pyramid levels or previews";
+    const bool keeps_previews =
+        stays_tiff && !job->reading.drops_previews && !tags_find(&reader->first_tags, TAG_ZEISS_LSM);
+    if (is_preview(tags) && job->picture->page_count > 0 && !keeps_previews) {
+        metadata->left_out = metadata->left_out ? metadata->left_out : "pyramid levels or previews";
         return true;
     }
     /* ImageJ's palette is false colour laid over measurements. */
@@ -216,11 +217,13 @@ bool read_tiff(decoding *job) {
     job->picture->is_lossless = true;
     job->picture->metadata->is_bigtiff = reader.file.is_bigtiff;
     bool ok = read_first_tags(&reader) && read_directories(&reader) &&
+              lsm_restate(&reader.first_tags, job->picture, job->error) &&
               buffer_append(&reader.layouts, reader.masks.bytes, reader.masks.size, job->error);
     const tiff_layout *layouts = (const tiff_layout *)reader.layouts.bytes;
     ok = ok && (job->is_probe || read_pages(job, layouts, reader.layouts.size / sizeof *layouts)) &&
          settle_colour(job, layouts);
     buffer_free(&reader.layouts);
     buffer_free(&reader.masks);
+    tags_free(&reader.first_tags);
     return ok;
 }
