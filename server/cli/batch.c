@@ -57,9 +57,13 @@ static bool fill_slots(batch_state *state, mrf_error *error) {
             break;
         if (own->file)
             continue;
-        *own = (slot){
-            {.is_patient = true, .data = own, .run = run_slot, .finished = note_ending, .progress = note_progress},
-            state, .file = next};
+        *own = (slot){{.is_patient = true,
+                       .data = own,
+                       .run = run_slot,
+                       .finished = note_ending,
+                       .progress = note_progress},
+                      state,
+                      .file = next};
         if (!pool_submit(state->call->pool, &own->work, error))
             return false;
         state->begun++;

@@ -63,24 +63,27 @@ static bool move_unless_taken(const char *from, const char *to) {
 
 /* Where the group cannot be kept, its rights must not pass to another. */
 static void inherit_access(int descriptor, const struct stat *old, mode_t mode) {
-    const bool keeps_group = fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
-                             fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
-    fchmod(descriptor, old->st_mode & mode & (keeps_group ? ACCESSPERMS : S_IRWXU | S_IRWXO));
+    const bool keeps_group =
+        fchown(descriptor, old->st_uid, old->st_gid) == 0 || fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
+    fchmod(descriptor, mode & (keeps_group ? ACCESSPERMS : S_IRWXU | S_IRWXO));
 }
 
 bool file_place(const char *path, const void *bytes, size_t size, mode_t mode, file_placing placing,
                 mrf_error *error) {
     struct stat old;
     const bool has_old = placing != FILE_NEW && lstat(path, &old) == 0 && S_ISREG(old.st_mode);
+    const bool inherits = has_old && placing == FILE_REPLACES_DURABLY;
+    mode &= has_old ? old.st_mode : ACCESSPERMS;
     const char *slash = strrchr(path, '/');
     char draft[PATH_MAX + 32];
     uint64_t tag = 0;
     gnutls_rnd(GNUTLS_RND_NONCE, &tag, sizeof tag);
     snprintf(draft, sizeof draft, "%.*s.mrfd-%016" PRIx64, slash ? (int)(slash + 1 - path) : 0, path, tag);
-    const int descriptor = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, has_old ? mode & S_IRWXU : mode);
+    const int descriptor =
+        open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, inherits ? mode & S_IRWXU : mode);
     if (descriptor < 0)
         return system_failure("write", path, errno, error);
-    if (has_old)
+    if (inherits)
         inherit_access(descriptor, &old, mode);
     if (write_and_close(descriptor, bytes, size, placing == FILE_REPLACES_DURABLY) &&
         (placing == FILE_NEW ? move_unless_taken(draft, path) : rename(draft, path) == 0))
@@ -149,11 +152,12 @@ static bool list_files(const char *folder, bool lists_unreadable, path_list *lis
         return system_failure("list", folder, errno, error);
     bool ok = true;
     for (FTSENT *entry = NULL; ok && (entry = fts_read(walk));) {
-        const bool is_unreadable = entry->fts_info == FTS_DNR || entry->fts_info == FTS_NS || entry->fts_info == FTS_ERR;
+        const bool is_unreadable =
+            entry->fts_info == FTS_DNR || entry->fts_info == FTS_NS || entry->fts_info == FTS_ERR;
         if (entry->fts_level > 0 && entry->fts_name[0] == '.')
             fts_set(walk, entry, FTS_SKIP);
-        else if (entry->fts_info == FTS_F ||
-                 (lists_unreadable && entry->fts_level > 0 && (is_unreadable || entry->fts_info == FTS_SLNONE)))
+        else if (entry->fts_info == FTS_F || (lists_unreadable && entry->fts_level > 0 &&
+                                              (is_unreadable || entry->fts_info == FTS_SLNONE)))
             ok = path_list_add(list, entry->fts_path, error);
         else if (is_unreadable)
             ok = system_failure("list", entry->fts_path, entry->fts_errno, error);

@@ -12,12 +12,12 @@ bool file_read(const char *path, size_t limit, byte_buffer *contents, mrf_error 
 typedef enum {
     FILE_NEW, /* fails if the name is taken */
     FILE_REPLACES,
-    FILE_REPLACES_DURABLY, /* the bytes are on the disk before they replace the old ones */
+    FILE_REPLACES_DURABLY, /* the bytes reach the disk first, and the old file's owner and group stay */
 } file_placing;
 
 /* Gives a file its name in one step, so that a crash leaves the old one or the new. A link of that name is
- * replaced, not followed. A new file has `mode` less the umask. One that replaces another takes its owner,
- * and as much of its permissions as `mode` allows. */
+ * replaced, not followed. The file has no permission that `mode` or the old file lacks. The umask applies,
+ * unless the old owner stays. */
 bool file_place(const char *path, const void *bytes, size_t size, mode_t mode, file_placing placing,
                 mrf_error *error);
 

@@ -158,7 +158,8 @@ def test_a_linked_input_is_denoised_once(mrfd, tmp_path):
 
 
 def test_an_unreadable_picture_is_an_error_even_when_quiet(mrfd, tmp_path):
-    make(tmp_path / "a", {"1.png": NOISY, "2.bmp": saved(Image.new("L", (4, 4)), "bmp"), "empty.txt": b"", "notes.json": b"{}"})
+    bitmap = saved(Image.new("L", (4, 4)), "bmp")
+    make(tmp_path / "a", {"1.png": NOISY, "2.bmp": bitmap, "empty.txt": b"", "notes.json": b"{}"})
     (tmp_path / "a/gone.png").symlink_to("nowhere")
     done = mrfd("a", "b", "--quiet")
     assert done.returncode == 1 and "2.bmp failed" in done.stderr and "gone.png failed" in done.stderr

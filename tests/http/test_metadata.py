@@ -193,7 +193,8 @@ def test_private_tiff_tags_stay_on_their_page(daemon):
 def test_a_comment_keeps_its_letters(daemon, encoding):
     text = "Fjörd, 5 µm" + " 東京" * (encoding == "utf-8")
     jpeg = files.with_jpeg_segments(saved(scene(), "jpeg"), files.jpeg_segment(0xFE, text.encode(encoding)))
-    png = files.with_png_chunks(saved(scene(), "png"), files.png_chunk(b"tEXt", b"Comment\0" + text.encode(encoding)))
+    comment = files.png_chunk(b"tEXt", b"Comment\0" + text.encode(encoding))
+    png = files.with_png_chunks(saved(scene(), "png"), comment)
     assert opened(passed_through(daemon, jpeg, format="png")).text == {"Comment": text}
     assert opened(passed_through(daemon, png, format="jpeg")).info["comment"] == text.encode()
 

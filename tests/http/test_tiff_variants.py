@@ -165,7 +165,8 @@ def test_omes_xml_is_read_as_xml(daemon):
         result = pages_of(passed_through(daemon, upload, depth=8, metadata=metadata))[0].description
         image = ElementTree.fromstring(result).find("{urn:ome}Image")
         assert image.get("Name") == "a & b > c" and ("secret" in result) == (metadata == "keep")
-        assert image.find("{urn:ome}Pixels").attrib == {"Type": "uint8", "Unit": "µm", "DimensionOrder": "XYCZT"}
+        told = image.find("{urn:ome}Pixels").attrib
+        assert told == {"Type": "uint8", "Unit": "µm", "DimensionOrder": "XYCZT"}
 
 
 def test_a_stack_keeps_its_shape_beside_a_description(daemon):
@@ -181,8 +182,8 @@ def test_a_stack_keeps_its_shape_beside_a_description(daemon):
 
 def test_an_lsm_stack_keeps_its_axes_and_pixel_size(daemon):
     info = np.zeros(1, tifffile.TIFF.CZ_LSMINFO)
-    fields = {"DimensionZ": 3, "DimensionTime": 4, "VoxelSizeX": 2e-7, "VoxelSizeY": 2.5e-7, "VoxelSizeZ": 1e-6,
-              "TimeIntervall": 0.5}
+    fields = {"DimensionZ": 3, "DimensionTime": 4, "VoxelSizeX": 2e-7, "VoxelSizeY": 2.5e-7,
+              "VoxelSizeZ": 1e-6, "TimeIntervall": 0.5}
     for name, value in fields.items():
         info[name] = value
     samples = random_samples((4, 3, 2, 9, 11), "u2")
