@@ -38,10 +38,11 @@ bool extended_xmp_merge(const byte_buffer *extension, byte_buffer *xmp, mrf_erro
 static bool write_ordinary_packet(encoding *job, const char *digest) {
     char packet[400];
     snprintf(packet, sizeof packet,
+             "<?xpacket begin=\"\xef\xbb\xbf\" id=\"W5M0MpCehiHzreSzNTczkc9d\"?>"
              "<x:xmpmeta xmlns:x=\"adobe:ns:meta/\">"
              "<rdf:RDF xmlns:rdf=\"http://www.w3.org/1999/02/22-rdf-syntax-ns#\">"
              "<rdf:Description rdf:about=\"\" xmlns:xmpNote=\"http://ns.adobe.com/xmp/note/\" "
-             "xmpNote:HasExtendedXMP=\"%.32s\"/></rdf:RDF></x:xmpmeta>",
+             "xmpNote:HasExtendedXMP=\"%.32s\"/></rdf:RDF></x:xmpmeta><?xpacket end=\"r\"?>",
              digest);
     return segments_append(job, JPEG_APP0 + 1, SEGMENT_XMP_NAME, sizeof SEGMENT_XMP_NAME,
                            (const uint8_t *)packet, strlen(packet));
