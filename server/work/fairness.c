@@ -91,6 +91,8 @@ void charge(queue_entry *work, worker *used) {
     used->owes_review = false;
     pool->computed_seconds += seconds;
     pool->is_tidy = false;
+    if (work->tier == WORK_SHORT)
+        pool->last_short_work = now;
 
     const double total = standing(work) + seconds * charge_rates[work->tier];
     work->account->charged[work->tier] = total;

@@ -3,8 +3,12 @@
 #include "server/support/clock.h"
 #include "server/work/scheduler.h"
 
+#include <sched.h>
+
 /* How long a worker goes without being charged, when nothing new has come. */
 static const double review_seconds = 2e-3;
+/* How long background work yields to other threads after a short request. */
+static const double yielding_seconds = 1;
 /* How long a driver with nothing better to do stays awake for its helpers' last tasks. */
 static const double join_spin_seconds = 200e-6;
 
@@ -121,10 +125,10 @@ static bool run_loop(void *owner, const mrf_loop *loop, mrf_error *error) {
  * stand-in for the work waits for the next worker. */
 static void pause_anywhere(queue_entry *work) {
     queue_entry stand_in = {.pool = work->pool,
-                       .item = work->item,
-                       .account = work->account,
-                       .tier = work->tier,
-                       .driver = this_thread};
+                            .item = work->item,
+                            .account = work->account,
+                            .tier = work->tier,
+                            .driver = this_thread};
     const worker before = *this_thread->worker;
     this_thread->worker->scratch = NULL;
     TAILQ_INSERT_HEAD(&work->pool->entries, &stand_in, order);
@@ -145,6 +149,12 @@ static bool is_cancelled(void *owner) {
         this_thread->worker->owes_review = true;
         pthread_mutex_unlock(&work->pool->lock);
     }
+    /* With every processor computing, an HTTP thread or a local client would wait for the kernel's next
+     * tick, which is several times as long as a small request. Yielding costs the work its share
+     * against other programs, so it stops when the requests do. */
+    if (this_thread && work->item->tier == WORK_BACKGROUND &&
+        clock_seconds() < work->pool->last_short_work + yielding_seconds)
+        sched_yield();
     return work->item->is_cancelled;
 }
 

@@ -2,8 +2,8 @@
  *
  * A worker stands for one processor, and a thread computes only while it has one. Each started piece of work
  * keeps a thread of its own, its driver, so it can be paused between two tasks by taking its worker away,
- * however many others there are. A worker that no driver needs goes to a helper, a thread that takes tasks from
- * open loops.
+ * however many others there are. A worker that no driver needs goes to a helper, a thread that takes tasks
+ * from open loops.
  *
  * Workers are shared by weighted fair queueing. Each owner has one flow for each tier, a flow is charged for
  * the time that its work holds workers, longer tiers at a higher rate, and the least charged flow goes first.
@@ -43,10 +43,10 @@ typedef struct pool_thread {
     pthread_cond_t wake;
     worker *worker;
     struct pool_thread *next_idle;
-/* Only the pool's own threads have these, and not one that came by pool_enter. */
-work_pool *pool;
-pthread_t handle;
-struct pool_thread *next;
+    /* Only the pool's own threads have these, and not one that came by pool_enter. */
+    work_pool *pool;
+    pthread_t handle;
+    struct pool_thread *next;
 } pool_thread;
 
 typedef struct {
@@ -87,9 +87,10 @@ struct work_pool {
     TAILQ_HEAD(, queue_entry) entries;
     account *accounts;
     double highest_charge, computed_seconds, last_active;
+    _Atomic double last_short_work; /* when some was last charged */
     worker *workers, *free_workers;
     pool_thread *threads, *idle;
-void *(*thread_main)(void *thread);
+    void *(*thread_main)(void *thread);
     int searching; /* threads that have a worker and are about to choose */
     size_t claimed_bytes, held_bytes;
     bool is_tidy, is_stopping;
@@ -98,7 +99,8 @@ void *(*thread_main)(void *thread);
 /* NULL on a thread that does no work of the pool's. */
 extern _Thread_local pool_thread *this_thread;
 
-/* These need the lock. A file calls only those that are declared above its own; pool.c and memory.c call any. */
+/* These need the lock. A file calls only those that are declared above its own; pool.c and memory.c call any.
+ */
 
 /* budget.c */
 size_t ceiling_for(const work_pool *pool, work_tier tier);
