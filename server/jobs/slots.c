@@ -11,7 +11,7 @@
 #include <stdlib.h>
 
 #define RETRY_SECONDS 0.5
-#define FULL_DISK_PATIENCE_SECONDS 20
+#define PATIENCE_SECONDS 20
 
 /* The limit leaves another owner a slot, however long one owner's jobs take. */
 const lane_rules rules_of_lanes[LANE_COUNT] = {
@@ -124,22 +124,38 @@ static bool pause_before_retry(job_slot *slot) {
     return !slot->work.is_cancelled;
 }
 
-/* Outlasts an outage, and gives a full disk a while to be cleared. A result past max_stored_bytes fails its job
- * at once, or its owner's jobs would fill the slots. */
+/* An outage is outlasted, and so is a full disk by a job that was costly. A quick job must not keep the
+ * others waiting for long, and neither must an owner who is past max_stored_bytes. */
+static bool is_worth_waiting(const job_slot *slot, mrf_status obstacle, double waited_seconds) {
+    return obstacle == MRF_UNAVAILABLE || (obstacle == MRF_NO_SPACE && slot->lane != LANE_QUICK) ||
+           (obstacle != MRF_TOO_LARGE && waited_seconds < PATIENCE_SECONDS);
+}
+
+static bool try_to_store(job_slot *slot, const job_outcome *outcome, mrf_error *error) {
+    set_storing(slot, true);
+    if (store_finish(slot->runner->store, &slot->lease, outcome, error))
+        return true;
+    set_storing(slot, false);
+    return false;
+}
+
 static bool deliver(job_slot *slot, job_outcome outcome, mrf_error *error) {
-    const double patience_end = clock_seconds() + FULL_DISK_PATIENCE_SECONDS;
+    const double began = clock_seconds();
     mrf_error unstorable;
-    for (;;) {
-        set_storing(slot, true);
-        if (store_finish(slot->runner->store, &slot->lease, &outcome, error))
-            break;
-        set_storing(slot, false);
-        const bool is_past_limit = error->status == MRF_TOO_LARGE;
-if (error->status == MRF_CANCELLED || (!is_past_limit && !pause_before_retry(slot))) return false;
- if (is_past_limit || (error->status != MRF_UNAVAILABLE && !outcome.failure && clock_seconds() > patience_end)) {
- mrf_error_set(&unstorable, is_past_limit ? MRF_NO_SPACE : error->status, "the result could not be kept: %.450s", error->detail);
+    for (bool is_first = true; !try_to_store(slot, &outcome, error); is_first = false) {
+        if (error->status == MRF_CANCELLED)
+            return false;
+        if (!outcome.failure && !is_worth_waiting(slot, error->status, clock_seconds() - began)) {
+            mrf_error_set(&unstorable, error->status == MRF_TOO_LARGE ? MRF_NO_SPACE : error->status,
+                          "the result could not be kept: %.450s", error->detail);
             outcome = (job_outcome){.failure = &unstorable};
+            continue;
         }
+        if (is_first)
+            log_event("result_waiting", json_pack("{ss so}", "id", slot->lease.id.text, "detail",
+                                                  json_lossy_string(error->detail)));
+        if (!pause_before_retry(slot))
+            return false;
     }
     log_event("job", json_pack("{ss ss ss so*}", "id", slot->lease.id.text, "key", slot->lease.owner, "state",
                                outcome.failure ? "failed" : "succeeded", "detail",
@@ -202,9 +218,9 @@ static void run_job(job_slot *slot, const json_t *claimed) {
     const bool ok = inputs && compute(slot, kind, &job, &error);
     keep_last_metrics(slot, &job);
     if (!ok && fits_elsewhere(claimed, slot->work.refused_bytes))
-store_release(runner->store, &slot->lease, slot->work.refused_bytes, &error);
-else
-conclude(slot, &job, ok ? NULL : &error);
+        store_release(runner->store, &slot->lease, slot->work.refused_bytes, &error);
+    else
+        conclude(slot, &job, ok ? NULL : &error);
     vacate(slot, &job);
     json_decref(inputs);
 }

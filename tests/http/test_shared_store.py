@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import signal
 import sqlite3
@@ -135,6 +136,23 @@ def test_deleting_frees_a_disk_that_another_program_filled(start_daemon, small_d
             assert daemon.request("DELETE", f"/v1/jobs/{job}").status == 204
         wait_until(lambda: reserve.stat().st_size == whole and shutil.disk_usage(small_disk).free > size)
         fill(small_disk)
+    daemon.stop()
+
+
+@pytest.mark.parametrize("small_disk", ["64m"], indirect=True)
+@pytest.mark.parametrize("seconds", [0, pytest.param(25, marks=pytest.mark.slow)])
+def test_a_trained_model_waits_for_room_on_the_disk(start_daemon, small_disk, seconds):
+    daemon = start_daemon(data_dir=small_disk)
+    upload_scenes(daemon, "ann-secret")
+    fill(small_disk)
+    filler = small_disk / "filler"
+    os.truncate(filler, filler.stat().st_size - (2400 << 10))  # room for the job, and not for its model
+    recipe = {"kind": "cascade", "from": "quality", "patch": 32, "steps": 1}
+    job = train(daemon, "ann", name="waiting", **recipe).checked().json()["id"]
+    wait_until(lambda: daemon.events("result_waiting"))
+    assert look(daemon, job, wait=seconds)["state"] == "running"
+    filler.unlink()
+    finished(daemon, job)
     daemon.stop()
 
 
