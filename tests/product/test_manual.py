@@ -1,4 +1,4 @@
-"""Runs the examples in the README and in docs/api.md, and follows the manual's links."""
+"""Runs the examples in the manual, and follows the manual's links."""
 
 import os
 import re
@@ -20,7 +20,7 @@ def examples(page):
     return [block for block in blocks if re.search(r"^(\w+=\$\()?(curl|build/mrfd) ", block, re.MULTILINE)]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/jobs.md"])
 def test_the_examples_run(start_daemon, tmp_path, page):
     daemon = start_daemon()
     for name in ("photos", "build"):
@@ -41,6 +41,21 @@ def test_the_examples_run(start_daemon, tmp_path, page):
     assert is_denoised((tmp_path / "clean.png").read_bytes())
     for name in re.findall(r"-o (\S+)", script):
         assert decode((tmp_path / name).read_bytes()).shape[:2] == scene().shape[:2], name
+
+
+def test_the_web_back_ends_code_runs(start_daemon, monkeypatch):
+    daemon = start_daemon(api_key="secret")
+    for name, value in {"DENOISER_URL": daemon.url, "MRFD_API_KEY": daemon.key, "no_proxy": "*"}.items():
+        monkeypatch.setenv(name, value)
+    code = {}
+    exec(
+        "".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/web-back-end.md").read_text(), re.DOTALL)),
+        code,
+    )
+    assert is_denoised(code["denoise"](noisy_file()))
+    assert is_denoised(code["collect"](code["submit"](noisy_file(), "record-1")))
+    with pytest.raises(code["Refused"], match="PNG"):
+        code["denoise"](b"no picture")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
