@@ -107,12 +107,15 @@ static bool add_picture(dataset_intake *intake, const dataset_name *given, const
 }
 
 /* Fails with MRF_UNPROCESSABLE for a name that rules its file out. */
-static bool accept_name(const dataset_intake *intake, const char *given, dataset_name *name, mrf_error *error) {
+static bool accept_name(const dataset_intake *intake, const char *given, dataset_name *name,
+                        mrf_error *error) {
     json_t *text = json_lossy_string(given);
     if (!text)
         return mrf_out_of_memory(error);
     char path[4 * DATASET_NAME_BYTES];
-const bool fits = snprintf(path, sizeof path, "%s/%s", intake->folder, json_string_value(text)) < (int)sizeof path && dataset_tidy_name(path, name);
+    const bool fits =
+        snprintf(path, sizeof path, "%s/%s", intake->folder, json_string_value(text)) < (int)sizeof path &&
+        dataset_tidy_name(path, name);
     json_decref(text);
     if (!fits)
         return mrf_fail(error, MRF_UNPROCESSABLE, "its name is longer than %d bytes", DATASET_NAME_BYTES - 2);
@@ -168,14 +171,15 @@ static bool add_entries(dataset_intake *intake, unpacker *archive, mrf_error *er
     return false;
 }
 
-bool intake_add(dataset_intake *intake, const char *folder, const char *name, const void *bytes, size_t size, mrf_error *error) {
-intake->folder = folder;
+bool intake_add(dataset_intake *intake, const char *folder, const char *name, const void *bytes, size_t size,
+                mrf_error *error) {
+    intake->folder = folder;
     picture_format format;
     mrf_error not_a_picture;
     dataset_name tidy;
     if (picture_recognise(bytes, size, &format, &not_a_picture))
         return accept_name(intake, name, &tidy, error) ? add_picture(intake, &tidy, bytes, size, error)
-                                               : skip_or_fail(intake, name, error);
+                                                       : skip_or_fail(intake, name, error);
     unpacker *archive = unpack_open(bytes, size, &intake->quota, error);
     if (!archive && error->status == MRF_UNSUPPORTED) {
         const mrf_error not_an_archive = *error;
@@ -197,10 +201,8 @@ static bool refuse_as_empty(const dataset_intake *intake, mrf_error *error) {
         used += (size_t)snprintf(reasons + used, sizeof reasons - used, ". Skipped %s: %s",
                                  name[0] ? name : "the body", row_text(note, "reason"));
     }
-    return mrf_fail(
-        error, MRF_UNPROCESSABLE,
-        "the upload has no usable picture; send pictures, or a zip or tar of them%s",
-        reasons);
+    return mrf_fail(error, MRF_UNPROCESSABLE,
+                    "the upload has no usable picture; send pictures, or a zip or tar of them%s", reasons);
 }
 
 json_t *intake_commit(dataset_intake *intake, mrf_error *error) {

@@ -17,8 +17,8 @@ typedef struct {
     const mrf_context *context;
 
     bool is_new;
-const char *folder; /* of what is being added */
-    json_t *digests; /* of the dataset's files, by name */
+    const char *folder; /* of what is being added */
+    json_t *digests;    /* of the dataset's files, by name */
     store_upload upload;
     json_t *skipped;
     size_t skipped_count, repeated_count;
@@ -29,7 +29,8 @@ bool intake_begin(dataset_intake *intake, mrf_error *error);
 
 /* Adds a picture, or the pictures in an archive. What is not a usable picture is noted and skipped.
  * All go in `folder`. It and `name` may be empty. */
-bool intake_add(dataset_intake *intake, const char *folder, const char *name, const void *bytes, size_t size, mrf_error *error);
+bool intake_add(dataset_intake *intake, const char *folder, const char *name, const void *bytes, size_t size,
+                mrf_error *error);
 
 /* Returns the dataset's description, with "added", "skipped" and "skipped_count". Fails with
  * MRF_UNPROCESSABLE if the upload held no picture. */

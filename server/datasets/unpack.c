@@ -56,8 +56,8 @@ static bool start_reading(unpacker *archive, const void *bytes, size_t size, mrf
         return mrf_fail(error, MRF_UNPROCESSABLE,
                         "the zip has lost its directory, so it is damaged or cut short; upload it again");
     if (size >= 4 && memcmp(bytes, "PK\5\6", 4) == 0)
-return mrf_fail(error, MRF_UNPROCESSABLE, "the zip is empty; put the pictures in it");
-return mrf_fail(error, MRF_UNSUPPORTED, "this is not a zip or a tar (%.200s)", reason_of(archive));
+        return mrf_fail(error, MRF_UNPROCESSABLE, "the zip is empty; put the pictures in it");
+    return mrf_fail(error, MRF_UNSUPPORTED, "this is not a zip or a tar (%.200s)", reason_of(archive));
 }
 
 unpacker *unpack_open(const void *bytes, size_t size, unpack_quota *quota, mrf_error *error) {

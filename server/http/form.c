@@ -7,8 +7,10 @@ enum { MOST_HEADER_BYTES = 16 << 10, MOST_PADDING_BYTES = 256 };
 
 bool form_begin(form_reader *form, const char *content_type, mrf_error *error) {
     *form = (form_reader){.delimiter = "--"};
-    return (header_parameter(content_type, "boundary", form->delimiter + 2, sizeof form->delimiter - 2) && form->delimiter[2]) ||
-           mrf_fail(error, MRF_INVALID, "the form's Content-Type has no boundary; let the client's library set that header");
+    return (header_parameter(content_type, "boundary", form->delimiter + 2, sizeof form->delimiter - 2) &&
+            form->delimiter[2]) ||
+           mrf_fail(error, MRF_INVALID,
+                    "the form's Content-Type has no boundary; let the client's library set that header");
 }
 
 /* Cuts the headers after this one, which may be folded over several lines. */
@@ -39,15 +41,19 @@ static bool read_part(const char *body, size_t start, size_t end, form_part *par
            mrf_fail(error, MRF_INVALID, "a part of the form has no name in its Content-Disposition");
 }
 
-/* Finds the next line that is a delimiter, and where its two closing characters start: dashes or a line break. */
+/* Finds the next line that is a delimiter, and where its two closing characters start: dashes or a line
+ * break. */
 static bool find_delimiter(form_reader *form, const char *body, size_t size, size_t *start, size_t *end) {
     const size_t length = strlen(form->delimiter);
-    for (const char *found; (found = memmem(body + form->searched, size - form->searched, form->delimiter, length)); form->searched++) {
+    for (const char *found;
+         (found = memmem(body + form->searched, size - form->searched, form->delimiter, length));
+         form->searched++) {
         form->searched = *start = (size_t)(found - body);
         if (*start > 0 && (*start < 2 || memcmp(found - 2, "\r\n", 2) != 0))
             continue;
         *end = *start + length;
-        while (*end < size && *end < *start + length + MOST_PADDING_BYTES && (body[*end] == ' ' || body[*end] == '\t'))
+        while (*end < size && *end < *start + length + MOST_PADDING_BYTES &&
+               (body[*end] == ' ' || body[*end] == '\t'))
             ++*end;
         if (*end + 2 > size)
             return false;
@@ -61,12 +67,14 @@ static bool find_delimiter(form_reader *form, const char *body, size_t size, siz
     return false;
 }
 
-bool form_read(form_reader *form, const byte_buffer *body, form_part_taker *take, void *owner, mrf_error *error) {
+bool form_read(form_reader *form, const byte_buffer *body, form_part_taker *take, void *owner,
+               mrf_error *error) {
     const char *text = (const char *)body->bytes;
     size_t start, end;
     while (!form->is_closed && find_delimiter(form, text, body->size, &start, &end)) {
         form_part part;
-        if (form->part_start && !(read_part(text, form->part_start, start - 2, &part, error) && take(owner, &part)))
+        if (form->part_start &&
+            !(read_part(text, form->part_start, start - 2, &part, error) && take(owner, &part)))
             return false;
         form->part_start = end;
         form->is_closed = text[end] == '-';
@@ -76,5 +84,7 @@ bool form_read(form_reader *form, const byte_buffer *body, form_part_taker *take
 
 bool form_end(const form_reader *form, mrf_error *error) {
     return form->is_closed ||
-           mrf_fail(error, MRF_INVALID, "the form is cut short, or its lines do not end in CRLF: its closing boundary never came");
+           mrf_fail(
+               error, MRF_INVALID,
+               "the form is cut short, or its lines do not end in CRLF: its closing boundary never came");
 }

@@ -1,5 +1,5 @@
-/* Finds the parts of a multipart form (RFC 7578) while its body grows. libmicrohttpd's own parser refuses what
- * common clients send, such as a name without quotes. */
+/* Finds the parts of a multipart form (RFC 7578) while its body grows. libmicrohttpd's own parser refuses
+ * what common clients send, such as a name without quotes. */
 #ifndef SERVER_HTTP_FORM_H
 #define SERVER_HTTP_FORM_H
 
@@ -24,8 +24,10 @@ typedef bool form_part_taker(void *owner, const form_part *part);
 
 bool form_begin(form_reader *form, const char *content_type, mrf_error *error);
 
-/* Hands over each part that has become whole since the last call. A taker that fails sets the error itself. */
-bool form_read(form_reader *form, const byte_buffer *body, form_part_taker *take, void *owner, mrf_error *error);
+/* Hands over each part that has become whole since the last call. A taker that fails sets the error itself.
+ */
+bool form_read(form_reader *form, const byte_buffer *body, form_part_taker *take, void *owner,
+               mrf_error *error);
 
 /* Fails unless the closing delimiter has come. */
 bool form_end(const form_reader *form, mrf_error *error);

@@ -53,7 +53,8 @@ bool header_parameter(const char *value, const char *name, char *text, size_t si
 }
 
 bool header_file_name(const char *value, char name[HEADER_FILE_NAME_BYTES]) {
-    const char *language = header_parameter(value, "filename*", name, HEADER_FILE_NAME_BYTES) ? strchr(name, '\'') : NULL;
+    const char *language =
+        header_parameter(value, "filename*", name, HEADER_FILE_NAME_BYTES) ? strchr(name, '\'') : NULL;
     const char *encoded = language ? strchr(language + 1, '\'') : NULL;
     if (!encoded)
         return header_parameter(value, "filename", name, HEADER_FILE_NAME_BYTES);

@@ -5,8 +5,8 @@
  *     steps.c    the route, with the connection suspended while a step runs on another thread
  *     reply.c    the reply or the problem, then the log and the metrics
  *
- * in the order that exchange.c calls them, while peers.c watches the connections' deadlines. A file calls only
- * those whose functions are declared below its own, and request.c. */
+ * in the order that exchange.c calls them, while peers.c watches the connections' deadlines. A file calls
+ * only those whose functions are declared below its own, and request.c. */
 #ifndef SERVER_HTTP_INTERNAL_H
 #define SERVER_HTTP_INTERNAL_H
 
@@ -45,8 +45,8 @@ typedef struct exchange {
 
     size_t received_bytes, held_bytes;
     form_reader form;
-byte_buffer form_body; /* which request.files point into */
-byte_buffer file_list; /* the storage of request.files */
+    byte_buffer form_body; /* which request.files point into */
+    byte_buffer file_list; /* the storage of request.files */
 
     http_step *next;
     http_place place;
@@ -68,7 +68,7 @@ byte_buffer file_list; /* the storage of request.files */
 struct http_server {
     service *parts;
     const settings *settings;
-const route_table *routes;
+    const route_table *routes;
     socket_address address;
     int listener, max_connections;
     struct MHD_Daemon *daemon;
@@ -139,7 +139,8 @@ void upload_release(exchange *ex, size_t reply_bytes);
 void peers_notify(void *server, struct MHD_Connection *connection, void **context,
                   enum MHD_ConnectionNotificationCode code);
 void peer_allow(peer *client, double seconds);
-/* Cuts off late clients, and then empties lingering sockets for a moment. False once the server has finished. */
+/* Cuts off late clients, and then empties lingering sockets for a moment. False once the server has finished.
+ */
 bool peers_watch(http_server *server);
 
 #endif

@@ -19,14 +19,14 @@ typedef struct {
 
 struct http_metrics {
     const route_table *routes;
-route_counts of_route[]; /* and one more, for requests that matched none */
+    route_counts of_route[]; /* and one more, for requests that matched none */
 };
 
 http_metrics *http_metrics_create(const route_table *routes) {
-http_metrics *metrics = calloc(1, sizeof *metrics + (routes->count + 1) * sizeof(route_counts));
-if (metrics)
-metrics->routes = routes;
-return metrics;
+    http_metrics *metrics = calloc(1, sizeof *metrics + (routes->count + 1) * sizeof(route_counts));
+    if (metrics)
+        metrics->routes = routes;
+    return metrics;
 }
 
 void http_metrics_free(http_metrics *metrics) {
@@ -78,10 +78,10 @@ static void write_latencies(FILE *text, const char *labels, const route_counts *
 static void write_each_route(FILE *text, http_metrics *metrics,
                              void (*write)(FILE *, const char *, const route_counts *)) {
     for (size_t i = 0; i <= metrics->routes->count; i++) {
-const route *row = i < metrics->routes->count ? &metrics->routes->rows[i] : NULL;
+        const route *row = i < metrics->routes->count ? &metrics->routes->rows[i] : NULL;
         char labels[128];
-        snprintf(labels, sizeof labels, "method=\"%s\",route=\"%s\"",
-                 row ? row->method : "other", row ? row->path : "other");
+        snprintf(labels, sizeof labels, "method=\"%s\",route=\"%s\"", row ? row->method : "other",
+                 row ? row->path : "other");
         write(text, labels, &metrics->of_route[i]);
     }
 }

@@ -31,7 +31,8 @@ typedef struct {
     bool is_found;
 } token_search;
 
-static enum MHD_Result search_header(void *argument, enum MHD_ValueKind kind, const char *name, const char *value) {
+static enum MHD_Result search_header(void *argument, enum MHD_ValueKind kind, const char *name,
+                                     const char *value) {
     (void)kind;
     token_search *search = argument;
     if (value && strcasecmp(name, search->header) == 0)

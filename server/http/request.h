@@ -13,7 +13,7 @@
 #define HTTP_DEFAULT_CALLER "default"
 
 typedef struct {
-const char *name; /* owns jobs, datasets and models */
+    const char *name; /* owns jobs, datasets and models */
     bool can_train;   /* and change models */
 } http_caller;
 
@@ -21,7 +21,7 @@ const char *name; /* owns jobs, datasets and models */
 typedef struct {
     char *field, *file_name; /* the file name may be empty, and is any bytes that the client chose */
     const uint8_t *bytes;
-size_t start, size; /* in the form */
+    size_t start, size; /* in the form */
 } http_file;
 
 typedef struct {

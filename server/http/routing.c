@@ -24,7 +24,8 @@ void route_find(const route_table *table, const char *method, const char *path, 
         if (!path_matches(table->rows[i].path, path, &piece, &length))
             continue;
         const size_t used = strlen(match->allowed);
-        snprintf(match->allowed + used, sizeof match->allowed - used, "%s%s%s", used ? ", " : "", table->rows[i].method, strcmp(table->rows[i].method, "GET") == 0 ? ", HEAD" : "");
+        snprintf(match->allowed + used, sizeof match->allowed - used, "%s%s%s", used ? ", " : "",
+                 table->rows[i].method, strcmp(table->rows[i].method, "GET") == 0 ? ", HEAD" : "");
         if (strcmp(table->rows[i].method, method) == 0) {
             match->route = &table->rows[i];
             match->index = i;

@@ -57,7 +57,7 @@ http_server *http_server_create(service *parts, const route_table *routes, mrf_e
     *server = (http_server){.parts = parts,
                             .settings = chosen,
                             .routes = routes,
-.listener = -1,
+                            .listener = -1,
                             .max_connections = connections_that_fit(chosen->max_connections),
                             .metrics = http_metrics_create(routes),
                             .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -148,7 +148,8 @@ bool http_server_is_draining(const http_server *server) {
 
 void http_server_write_metrics(const http_server *server, FILE *text) {
     http_metrics_write(server->metrics, text);
-    metric_write(text, "mrfd_open_requests", server->open_exchanges, "Requests under way, this one included.");
+    metric_write(text, "mrfd_open_requests", server->open_exchanges,
+                 "Requests under way, this one included.");
     metric_write(text, "mrfd_open_connections", server->open_connections, "Open connections.");
 }
 

@@ -58,7 +58,8 @@ static bool add_parameter(exchange *ex, const char *name, const char *text, size
                         MOST_PARAMETERS);
     if (!is_utf8_text(name, strlen(name)) || !is_utf8_text(text, size))
         return mrf_fail(&ex->error, MRF_INVALID, "the parameter '%.60s' must be UTF-8 text", name);
-    return json_object_set_new(parameters, name, json_stringn(text, size)) == 0 || mrf_out_of_memory(&ex->error);
+    return json_object_set_new(parameters, name, json_stringn(text, size)) == 0 ||
+           mrf_out_of_memory(&ex->error);
 }
 
 static enum MHD_Result add_argument(void *ex, enum MHD_ValueKind kind, const char *name, const char *value) {
@@ -70,11 +71,14 @@ static enum MHD_Result add_argument(void *ex, enum MHD_ValueKind kind, const cha
 
 static bool add_file(exchange *ex, const form_part *part) {
     const char *file_name = part->has_file_name ? part->file_name : "";
-    if (!hold(ex, FORM_PART_BYTES + strlen(file_name)) || !buffer_append(&ex->file_list, &(http_file){.start = part->start, .size = part->size}, sizeof(http_file), &ex->error))
+    if (!hold(ex, FORM_PART_BYTES + strlen(file_name)) ||
+        !buffer_append(&ex->file_list, &(http_file){.start = part->start, .size = part->size},
+                       sizeof(http_file), &ex->error))
         return false;
     ex->request.files = (http_file *)ex->file_list.bytes;
     http_file *file = &ex->request.files[ex->request.file_count++];
-    return ((file->field = strdup(part->name)) && (file->file_name = strdup(file_name))) || mrf_out_of_memory(&ex->error);
+    return ((file->field = strdup(part->name)) && (file->file_name = strdup(file_name))) ||
+           mrf_out_of_memory(&ex->error);
 }
 
 static bool take_part(void *owner, const form_part *part) {
@@ -83,7 +87,8 @@ static bool take_part(void *owner, const form_part *part) {
         return add_file(ex, part);
     if (part->size > MOST_PARAMETER_BYTES)
         return mrf_fail(&ex->error, MRF_INVALID,
-                        "the form's field '%.60s' is too long for a parameter; send the picture as 'image'", part->name);
+                        "the form's field '%.60s' is too long for a parameter; send the picture as 'image'",
+                        part->name);
     return add_parameter(ex, part->name, (const char *)ex->form_body.bytes + part->start, part->size);
 }
 
@@ -95,7 +100,8 @@ bool upload_begin(exchange *ex) {
     MHD_get_connection_values(ex->connection, MHD_GET_ARGUMENT_KIND, add_argument, ex);
     const char *type = http_header(&ex->request, MHD_HTTP_HEADER_CONTENT_TYPE);
     const route_body body = ex->match.route->body;
-    ex->request.is_form = (body == BODY_UPLOAD || body == BODY_MODEL) && header_lists(type, "multipart/form-data");
+    ex->request.is_form =
+        (body == BODY_UPLOAD || body == BODY_MODEL) && header_lists(type, "multipart/form-data");
     return !has_failed(ex) && (!ex->request.is_form || form_begin(&ex->form, type, &ex->error));
 }
 
@@ -117,7 +123,8 @@ static bool keep(exchange *ex, const char *bytes, size_t size) {
     const size_t promised = promised_bytes(ex);
     if (!body->bytes && promised <= SMALL_BODY_BYTES && !buffer_reserve(body, promised, &ex->error))
         return false;
-    return buffer_append(body, bytes, size, &ex->error) && (!ex->request.is_form || form_read(&ex->form, body, take_part, ex, &ex->error));
+    return buffer_append(body, bytes, size, &ex->error) &&
+           (!ex->request.is_form || form_read(&ex->form, body, take_part, ex, &ex->error));
 }
 
 bool upload_take(exchange *ex, const char *bytes, size_t size) {

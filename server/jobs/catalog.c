@@ -27,8 +27,7 @@ static bool install(model_catalog *catalog, const json_t *entry, const byte_buff
     bool ok = is_usable || error->status != MRF_NO_MEMORY;
     if (ok && !is_usable)
         model_registry_remove(catalog->registry, name, &(mrf_error){0});
-    ok = ok && (json_object_set(catalog->entries, name, (json_t *)entry) == 0 ||
-                mrf_out_of_memory(error));
+    ok = ok && (json_object_set(catalog->entries, name, (json_t *)entry) == 0 || mrf_out_of_memory(error));
     pthread_mutex_unlock(&catalog->lock);
     if (ok && !is_usable)
         log_event("model_left_out",

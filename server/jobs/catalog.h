@@ -13,7 +13,7 @@ typedef struct {
     model_registry *registry;
     pthread_mutex_t refresh_lock; /* held across the store's answers */
     pthread_mutex_t lock;         /* makes a change to the registry and to `entries` one step */
-    json_t *entries; /* by name, the store's entry that each model was read from */
+    json_t *entries;              /* by name, the store's entry that each model was read from */
     atomic_uint changes_heard, changes_loaded;
 } model_catalog;
 

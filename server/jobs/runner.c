@@ -58,17 +58,18 @@ static bool open_store(job_runner *runner, mrf_error *error) {
     if (!folder_create(chosen->data_dir, 0700, error))
         return false;
     signal(SIGXFSZ, SIG_IGN); /* a limit on file size is then one more kind of full disk */
-    runner->store = store_open(&(store_options){.url = chosen->database,
-                                                .folder = chosen->data_dir,
-                                                .lease_seconds = chosen->lease_seconds,
-                                                .keep_seconds = chosen->result_ttl_seconds,
-                                                .max_bytes = chosen->max_stored_bytes,
-                                                .is_shared = chosen->api_keys || chosen->api_keys_file,
-                                                .max_queued = chosen->max_queued_jobs,
-                                                .memory_limit = (int64_t)pool_memory_limit(runner->options.service->pool),
-.listener = hear,
-                                                .owner = runner},
-                               error);
+    runner->store =
+        store_open(&(store_options){.url = chosen->database,
+                                    .folder = chosen->data_dir,
+                                    .lease_seconds = chosen->lease_seconds,
+                                    .keep_seconds = chosen->result_ttl_seconds,
+                                    .max_bytes = chosen->max_stored_bytes,
+                                    .is_shared = chosen->api_keys || chosen->api_keys_file,
+                                    .max_queued = chosen->max_queued_jobs,
+                                    .memory_limit = (int64_t)pool_memory_limit(runner->options.service->pool),
+                                    .listener = hear,
+                                    .owner = runner},
+                   error);
     return runner->store && crashes_watch(runner->store, chosen->data_dir, error) &&
            catalog_open(&runner->catalog, runner->store, runner->options.service->models, error);
 }
@@ -165,7 +166,8 @@ void runner_tidy_soon(job_runner *runner) {
 
 runner_status runner_inspect(job_runner *runner) {
     pthread_mutex_lock(&runner->lock);
-    const runner_status status = {runner->queued, runner->running, store_bytes(runner->store), !runner->lacks_store};
+    const runner_status status = {runner->queued, runner->running, store_bytes(runner->store),
+                                  !runner->lacks_store};
     pthread_mutex_unlock(&runner->lock);
     return status;
 }

@@ -43,7 +43,7 @@ void runner_tidy_soon(job_runner *runner);
 /* Of all daemons, at most a few seconds old. It never blocks. */
 typedef struct {
     int64_t queued, running, stored_bytes;
-bool has_store; /* this daemon can reach it, and write to it */
+    bool has_store; /* this daemon can reach it, and write to it */
 } runner_status;
 
 runner_status runner_inspect(job_runner *runner);

@@ -1,9 +1,9 @@
 /* The runner's insides.
  *
  * A slot is a thread that runs one job at a time. The heartbeat thread reports their progress, which renews
- * their leases, and requeues the jobs of daemons that have gone. The maintenance thread follows the stored models
- * and sweeps; it is apart so that a long sweep costs no lease. One lock guards all, and is never held across the
- * store. */
+ * their leases, and requeues the jobs of daemons that have gone. The maintenance thread follows the stored
+ * models and sweeps; it is apart so that a long sweep costs no lease. One lock guards all, and is never held
+ * across the store. */
 #ifndef SERVER_JOBS_SLOTS_H
 #define SERVER_JOBS_SLOTS_H
 

@@ -75,8 +75,8 @@ static void recover_jobs(job_runner *runner, bool *is_reachable) {
         log_event(ok ? "store_recovered" : "store_failing",
                   json_pack("{so*}", "detail", ok ? NULL : json_lossy_string(error.detail)));
     *is_reachable = ok;
-pthread_mutex_lock(&runner->lock);
-runner->lacks_store = !ok && error.status == MRF_UNAVAILABLE;
+    pthread_mutex_lock(&runner->lock);
+    runner->lacks_store = !ok && error.status == MRF_UNAVAILABLE;
     for (job_lane lane = 0; ok && lane < LANE_COUNT; lane++)
         wake_lane(runner, lane);
 }

@@ -35,9 +35,8 @@ static bool save_checkpoint(void *owner, const void *bytes, size_t size, mrf_err
 static bool load(training_state *state, mrf_error *error) {
     running_job *job = state->job;
     const char *from = row_text(job->parameters, "from");
-    if (from &&
-        !((state->from = job_acquire_model(job, from, error)) &&
-          (state->from_document = named_model_public_document(state->from, error))))
+    if (from && !((state->from = job_acquire_model(job, from, error)) &&
+                  (state->from_document = named_model_public_document(state->from, error))))
         return false;
     const json_t *checkpoint = store_entry_named(job->inputs, JOB_CHECKPOINT_INPUT);
     const size_t bytes =

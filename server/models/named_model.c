@@ -62,7 +62,8 @@ const named_model *named_model_load(const char *path, const mrf_context *context
 
 json_t *named_model_public_document(const named_model *model, mrf_error *error) {
     json_t *document = json_from_bytes(model->text, model->text_bytes, model->name, error);
-    for (json_t *record = json_object_get(document, "training"); record; record = json_object_get(record, "from"))
+    for (json_t *record = json_object_get(document, "training"); record;
+         record = json_object_get(record, "from"))
         json_object_del(json_object_get(record, "recipe"), "dataset");
     return document;
 }

@@ -110,10 +110,10 @@ bool database_transact(database *db, db_mode mode, db_work *work, void *argument
     for (int tries = 1;; tries++) {
         db_connection *connection = acquire(db, error);
         if (!connection && error->status == MRF_NO_SPACE && tries == 1)
- continue; /* the failure has freed the reserve */
- if (!connection)
- return false;
- connection->may_retry = false;
+            continue; /* the failure has freed the reserve */
+        if (!connection)
+            return false;
+        connection->may_retry = false;
         const bool ok = mode == DB_READ ? work(connection, argument, error)
                                         : run_writer(connection, mode, work, argument, error);
         const bool may_retry = connection->may_retry;

@@ -89,7 +89,8 @@ bool database_transact(database *db, db_mode mode, db_work *work, void *argument
 /* db_rows for a statement that stands alone. */
 json_t *database_rows(database *db, db_mode mode, const db_statement *statement, mrf_error *error);
 
-/* Fails with MRF_NO_SPACE if the disk is known to lack room for this many more bytes, even after shrinking. */
+/* Fails with MRF_NO_SPACE if the disk is known to lack room for this many more bytes, even after shrinking.
+ */
 bool database_make_room(database *db, int64_t bytes, mrf_error *error);
 
 #define db_disk_is_full(error)                                                                               \

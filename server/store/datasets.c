@@ -5,7 +5,7 @@
 
 typedef struct {
     const char *owner;
- store_folder folder;
+    store_folder folder;
     const store_file *file;
     int64_t removed;
 } dataset_change;
@@ -36,7 +36,8 @@ typedef struct {
 
 static bool commit_upload(db_connection *connection, void *argument, mrf_error *error) {
     const upload_commit *commit = argument;
-    const store_folder upload = {FOLDER_UPLOADS, commit->upload}, dataset = {FOLDER_DATASETS, commit->dataset};
+    const store_folder upload = {FOLDER_UPLOADS, commit->upload},
+                       dataset = {FOLDER_DATASETS, commit->dataset};
     int64_t clashes, count;
     if (!store_lock_names(connection, error) ||
         !db_number(connection,
@@ -86,18 +87,20 @@ bool store_delete_dataset(store *self, const char *owner, const char *name, mrf_
 json_t *store_dataset(store *self, const char *owner, const char *name, mrf_error *error) {
     const dataset_folder_name folder = dataset_folder(owner, name);
     json_t *listing = links_list(self, (store_folder){FOLDER_DATASETS, folder.text}, NULL, error);
- if (!listing || json_array_size(listing) > 0 || dataset_not_found(name, error))
+    if (!listing || json_array_size(listing) > 0 || dataset_not_found(name, error))
         return listing;
     json_decref(listing);
     return NULL;
 }
 
-json_t *store_dataset_file(store *self, const char *owner, const char *name, const char *path, mrf_error *error) {
+json_t *store_dataset_file(store *self, const char *owner, const char *name, const char *path,
+                           mrf_error *error) {
     const dataset_folder_name folder = dataset_folder(owner, name);
     json_t *listing = links_list(self, (store_folder){FOLDER_DATASETS, folder.text}, path, error);
     json_t *entry = json_incref(json_array_get(listing, 0));
     if (listing && !entry)
-        mrf_error_set(error, MRF_NOT_FOUND, "you have no file \"%.200s\" in a dataset named \"%s\"", path, name);
+        mrf_error_set(error, MRF_NOT_FOUND, "you have no file \"%.200s\" in a dataset named \"%s\"", path,
+                      name);
     json_decref(listing);
     return entry;
 }

@@ -25,7 +25,8 @@ bool store_discard_upload(store *self, const store_upload *upload, mrf_error *er
 json_t *store_dataset(store *self, const char *owner, const char *name, mrf_error *error);
 
 /* One entry of that listing, or MRF_NOT_FOUND. */
-json_t *store_dataset_file(store *self, const char *owner, const char *name, const char *path, mrf_error *error);
+json_t *store_dataset_file(store *self, const char *owner, const char *name, const char *path,
+                           mrf_error *error);
 
 /* An array of {"name", "files", "bytes"}. */
 json_t *store_datasets(store *self, const char *owner, mrf_error *error);

@@ -42,7 +42,7 @@ typedef struct {
     bool has_one_writer;
     const char *notify;        /* sends $1 to every daemon; without it, notices stay in the process */
     const char *before_schema; /* keeps other daemons from making the schema at the same time */
-    const char *after_schema; /* follows the first migration */
+    const char *after_schema;  /* follows the first migration */
 } db_driver;
 
 struct database {

@@ -6,8 +6,8 @@
 
 #define SELECT_OWNERS_JOBS                                                                                   \
     "SELECT id, kind, state, progress, eta, parameters, metrics, failure, detail, created, started, "        \
-    "finished, expires, file_name FROM mrfd_jobs " \
- "WHERE owner = $1 AND (expires IS NULL OR expires > mrfd_now()) "
+    "finished, expires, file_name FROM mrfd_jobs "                                                           \
+    "WHERE owner = $1 AND (expires IS NULL OR expires > mrfd_now()) "
 
 static bool job_not_found(mrf_error *error) {
     return mrf_fail(error, MRF_NOT_FOUND,

@@ -1,8 +1,8 @@
 /* Jobs as their owners see them. Another owner's job, like an expired one, is MRF_NOT_FOUND.
  *
- * A job is an object with "id", "kind", "state", "progress", "eta", "parameters", "metrics" and "file_name"; "failure"
- * (an mrf_status) and "detail" if it failed; and the times "created", "started", "finished" and "expires",
- * in microseconds since 1970. What does not apply is null. */
+ * A job is an object with "id", "kind", "state", "progress", "eta", "parameters", "metrics" and "file_name";
+ * "failure" (an mrf_status) and "detail" if it failed; and the times "created", "started", "finished" and
+ * "expires", in microseconds since 1970. What does not apply is null. */
 #ifndef SERVER_STORE_JOBS_H
 #define SERVER_STORE_JOBS_H
 
@@ -18,9 +18,9 @@ typedef struct {
     const json_t *parameters;
     const store_file *inputs;
     size_t input_count;
-    size_t memory_bytes; /* a daemon with a lower limit leaves the job to others */
- const char *idempotency_key; /* these five may be NULL */
-const char *file_name; /* of the upload, in UTF-8 */
+    size_t memory_bytes;         /* a daemon with a lower limit leaves the job to others */
+    const char *idempotency_key; /* these five may be NULL */
+    const char *file_name;       /* of the upload, in UTF-8 */
     const char *model;           /* joins the inputs, if it is a stored one */
     const char *dataset;         /* joins the inputs */
     const char *new_model;       /* the name that the result takes, as a model */

@@ -35,8 +35,8 @@ bool store_claim(store *self, int lane, int owner_limit, job_lease *lease, json_
         SQL("UPDATE mrfd_jobs SET state = 'running', holder = $2, token = token + 1,"
             " lease_end = mrfd_now() + $3, started = coalesce(started, mrfd_now()) "
             "WHERE id = (SELECT id FROM mrfd_jobs WHERE state = 'queued' AND lane = $1"
-" AND memory_bytes <= $5 AND ($4 = 0 OR owner"
-" NOT IN (SELECT owner FROM mrfd_jobs WHERE state = 'running' AND lane = $1 AND holder = $2"
+            " AND memory_bytes <= $5 AND ($4 = 0 OR owner"
+            " NOT IN (SELECT owner FROM mrfd_jobs WHERE state = 'running' AND lane = $1 AND holder = $2"
             " GROUP BY owner HAVING count(*) >= $4)) ORDER BY turn, created LIMIT 1 FOR UPDATE SKIP LOCKED) "
             "RETURNING id, token, owner, kind, parameters, memory_limit",
             db_integer(lane), db_integer(self->holder), db_integer(self->lease_micros),
@@ -48,7 +48,7 @@ bool store_claim(store *self, int lane, int owner_limit, job_lease *lease, json_
     if (*job) {
         snprintf(lease->id.text, sizeof lease->id.text, "%s", row_text(row, "id"));
         lease->token = row_integer(row, "token");
-snprintf(lease->owner, sizeof lease->owner, "%s", row_text(row, "owner"));
+        snprintf(lease->owner, sizeof lease->owner, "%s", row_text(row, "owner"));
     }
     json_decref(rows);
     return ok;
@@ -71,7 +71,7 @@ static bool renew(db_connection *connection, void *argument, mrf_error *error) {
                connection,
                SQL("UPDATE mrfd_jobs SET lease_end = mrfd_now() + $2,"
                    " progress = CASE WHEN $5 > progress THEN $5 ELSE progress END,"
-" lost_attempts = CASE WHEN $5 > progress THEN 0 ELSE lost_attempts END,"
+                   " lost_attempts = CASE WHEN $5 > progress THEN 0 ELSE lost_attempts END,"
                    " eta = CASE WHEN $6 >= 0 THEN $6 ELSE eta END, metrics = coalesce($7, metrics)" WHILE_HELD
                    "RETURNING 1",
                    db_text(held->lease->id.text), db_integer(held->store->lease_micros),
@@ -181,11 +181,13 @@ static bool announce_all(db_connection *connection, json_t *lanes, mrf_error *er
 static bool release(db_connection *connection, void *argument, mrf_error *error) {
     const held_change *held = argument;
     const size_t *memory_bytes = held->change;
-    json_t *lanes = db_rows(connection,
-                            SQL(BACK_TO_QUEUE ", memory_bytes = coalesce(nullif($2, 0), memory_bytes)" WHILE_HELD "RETURNING lane",
-                                db_text(held->lease->id.text), db_integer((int64_t)*memory_bytes),
-                                db_integer(held->lease->token), db_integer(held->store->holder)),
-                            error);
+    json_t *lanes =
+        db_rows(connection,
+                SQL(BACK_TO_QUEUE ", memory_bytes = coalesce(nullif($2, 0), memory_bytes)" WHILE_HELD
+                                  "RETURNING lane",
+                    db_text(held->lease->id.text), db_integer((int64_t)*memory_bytes),
+                    db_integer(held->lease->token), db_integer(held->store->holder)),
+                error);
     return announce_all(connection, lanes, error);
 }
 
@@ -210,7 +212,8 @@ static bool fail_job(db_connection *connection, const job_failure *failure, mrf_
 
 /* Jobs that ran side by side reach the limit together. The largest is the likeliest cause, and without it the
  * others will get further. */
-static bool fail_likeliest_cause(db_connection *connection, const store *self, const json_t *lost, mrf_error *error) {
+static bool fail_likeliest_cause(db_connection *connection, const store *self, const json_t *lost,
+                                 mrf_error *error) {
     const json_t *largest = NULL;
     for (size_t i = 0; i < json_array_size(lost); i++) {
         const json_t *job = json_array_get(lost, i);
@@ -218,8 +221,9 @@ static bool fail_likeliest_cause(db_connection *connection, const store *self, c
             row_integer(job, "memory_bytes") >= row_integer(largest, "memory_bytes"))
             largest = job;
     }
-    static const char detail[] = "the daemon died again and again while this job got no further, perhaps as "
-                                 "the memory ran out; send something smaller, or lower the setting memory_budget";
+    static const char detail[] =
+        "the daemon died again and again while this job got no further, perhaps as "
+        "the memory ran out; send something smaller, or lower the setting memory_budget";
     return !largest || fail_job(connection, &(job_failure){self, row_text(largest, "id"), detail}, error);
 }
 
@@ -232,13 +236,14 @@ static bool recover(db_connection *connection, void *argument, mrf_error *error)
     const recovery *request = argument;
     json_t *lost = db_rows(connection,
                            SQL(BACK_TO_QUEUE ", lost_attempts = lost_attempts + 1"
-                               " WHERE id IN (SELECT id FROM mrfd_jobs WHERE state = 'running'"
-                               " AND (lease_end < mrfd_now() OR mrfd_is_gone(holder))"
-                               " AND $1 NOT LIKE '%' || id || '%' FOR UPDATE SKIP LOCKED)"
-                               " RETURNING id, lane, lost_attempts, memory_bytes",
+                                             " WHERE id IN (SELECT id FROM mrfd_jobs WHERE state = 'running'"
+                                             " AND (lease_end < mrfd_now() OR mrfd_is_gone(holder))"
+                                             " AND $1 NOT LIKE '%' || id || '%' FOR UPDATE SKIP LOCKED)"
+                                             " RETURNING id, lane, lost_attempts, memory_bytes",
                                db_text(request->spared)),
                            error);
-    const bool ok = fail_likeliest_cause(connection, request->store, lost, error) && announce_all(connection, json_incref(lost), error);
+    const bool ok = fail_likeliest_cause(connection, request->store, lost, error) &&
+                    announce_all(connection, json_incref(lost), error);
     json_decref(lost);
     return ok;
 }
@@ -260,6 +265,8 @@ static bool blame(db_connection *connection, void *argument, mrf_error *error) {
 
 bool store_blame(store *self, const char *id, const char *signal_name, mrf_error *error) {
     char detail[200];
-    snprintf(detail, sizeof detail, "this job crashed the daemon %d times, last with SIG%.8s; please report it, with the input", JOB_MAX_CRASHES, signal_name);
+    snprintf(detail, sizeof detail,
+             "this job crashed the daemon %d times, last with SIG%.8s; please report it, with the input",
+             JOB_MAX_CRASHES, signal_name);
     return database_transact(self->db, DB_WRITE, blame, &(job_failure){self, id, detail}, error);
 }

@@ -14,12 +14,12 @@
 typedef struct {
     store_id id;
     int64_t token;
-char owner[65];
+    char owner[65];
 } job_lease;
 
-/* Takes the lane's next job that fits this daemon's memory, passing over owners of whom it holds `owner_limit`
- * there already (0 for no limit). `job` becomes NULL if none waits, or {"kind", "parameters", "memory_limit"}.
- * That limit is the accepting daemon's, and null if unknown. */
+/* Takes the lane's next job that fits this daemon's memory, passing over owners of whom it holds
+ * `owner_limit` there already (0 for no limit). `job` becomes NULL if none waits, or {"kind", "parameters",
+ * "memory_limit"}. That limit is the accepting daemon's, and null if unknown. */
 bool store_claim(store *self, int lane, int owner_limit, job_lease *lease, json_t **job, mrf_error *error);
 
 typedef struct {
@@ -50,8 +50,8 @@ bool store_finish(store *self, const job_lease *lease, const job_outcome *outcom
 bool store_release(store *self, const job_lease *lease, size_t memory_bytes, mrf_error *error);
 
 /* Does the same for every job whose lease is over or whose holder is gone, but for the ids in `spared`,
- * which the caller is still running. A kill for lack of memory looks like any other, so a job fails once it has
- * lost JOB_MAX_LOST_ATTEMPTS without getting further. */
+ * which the caller is still running. A kill for lack of memory looks like any other, so a job fails once it
+ * has lost JOB_MAX_LOST_ATTEMPTS without getting further. */
 bool store_recover(store *self, const char *spared, mrf_error *error);
 
 /* Notes that a job's own work crashed a daemon, and fails it the JOB_MAX_CRASHES-th time. */

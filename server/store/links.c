@@ -85,7 +85,8 @@ json_t *links_list(store *self, store_folder folder, const char *name, mrf_error
     json_t *listing = database_rows(self->db, DB_READ,
                                     SQL("SELECT name, file, size, info FROM mrfd_links JOIN mrfd_files "
                                         "ON id = file WHERE folder_kind = $1 AND folder = $2 "
-"AND ($3 IS NULL OR name = $3) ORDER BY name", db_text(folder.kind), db_text(folder.name), db_text(name)),
+                                        "AND ($3 IS NULL OR name = $3) ORDER BY name",
+                                        db_text(folder.kind), db_text(folder.name), db_text(name)),
                                     error);
     for (size_t i = 0; i < json_array_size(listing); i++) {
         if (!row_parse(json_array_get(listing, i), "info", error)) {

@@ -184,9 +184,14 @@ static bool connect_server(db_connection *connection, mrf_error *error) {
     const postgres_state *state = connection->db->state;
     if (atomic_load(&connection->db->is_abandoned))
         return mrf_fail(error, MRF_UNAVAILABLE, "the daemon is stopping; try again once it is back");
-/* The URL comes last, so that it overrides the rest. */
-    const char *const names[] = {"connect_timeout",  "keepalives_idle", "tcp_user_timeout",
-                                 "application_name", "target_session_attrs", "dbname",          NULL};
+    /* The URL comes last, so that it overrides the rest. */
+    const char *const names[] = {"connect_timeout",
+                                 "keepalives_idle",
+                                 "tcp_user_timeout",
+                                 "application_name",
+                                 "target_session_attrs",
+                                 "dbname",
+                                 NULL};
     const char *const values[] = {"5", "15", "30000", "mrfd", "read-write", state->url, NULL};
     PGconn *server = connection->handle = PQconnectdbParams(names, values, 1);
     if (PQstatus(server) != CONNECTION_OK || PQsetnonblocking(server, 1) != 0)

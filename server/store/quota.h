@@ -4,8 +4,8 @@
 
 #include "server/store/internal.h"
 
-/* Keeps room for a transaction that adds `bytes` to the store, or fails with MRF_NO_SPACE. One that adds none,
- * or frees some, always passes. */
+/* Keeps room for a transaction that adds `bytes` to the store, or fails with MRF_NO_SPACE. One that adds
+ * none, or frees some, always passes. */
 bool quota_reserve(store *self, const char *owner, int64_t bytes, mrf_error *error);
 
 /* Follows each reservation, once its transaction has ended. */

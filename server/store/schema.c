@@ -30,8 +30,8 @@ static const char version_1[] =
     "CREATE UNIQUE INDEX mrfd_jobs_by_key ON mrfd_jobs (owner, idempotency_key)"
     " WHERE idempotency_key IS NOT NULL;";
 
-/* Files get their owners. A dataset's folder is OWNER/NAME, from which rtrim takes NAME. A model's file is the
- * result of its training while that job is kept, and otherwise nothing tells its owner. */
+/* Files get their owners. A dataset's folder is OWNER/NAME, from which rtrim takes NAME. A model's file is
+ * the result of its training while that job is kept, and otherwise nothing tells its owner. */
 static const char version_2[] =
     "ALTER TABLE mrfd_links RENAME COLUMN shelf TO folder_kind;"
     "ALTER TABLE mrfd_files ADD COLUMN owner TEXT;"

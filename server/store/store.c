@@ -31,7 +31,9 @@ store *store_open(const store_options *options, mrf_error *error) {
                     .keep_micros = (int64_t)(options->keep_seconds * MICROS),
                     .max_bytes = options->max_bytes,
                     .is_shared = options->is_shared,
-                    .memory_limit = options->memory_limit, .max_queued = options->max_queued, .bytes_lock = PTHREAD_MUTEX_INITIALIZER};
+                    .memory_limit = options->memory_limit,
+                    .max_queued = options->max_queued,
+                    .bytes_lock = PTHREAD_MUTEX_INITIALIZER};
     self->db = database_open(&(database_options){options->url, options->folder, self->holder,
                                                  options->lease_seconds, options->listener, options->owner},
                              error);

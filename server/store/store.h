@@ -28,10 +28,10 @@ typedef struct {
     double lease_seconds;
     double keep_seconds; /* from a job's end to its expiry */
     int64_t max_bytes;
-    bool is_shared; /* between owners, none of whom may then take all of max_bytes */
-    int max_queued; /* for each owner */
+    bool is_shared;       /* between owners, none of whom may then take all of max_bytes */
+    int max_queued;       /* for each owner */
     int64_t memory_limit; /* the most that a job may need on this daemon */
- db_listener *listener;
+    db_listener *listener;
     void *owner;
 } store_options;
 

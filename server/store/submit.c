@@ -79,13 +79,14 @@ static bool insert_job(db_connection *connection, const submitting *state, mrf_e
         connection,
         SQL("INSERT INTO mrfd_jobs (id, owner, lane, kind, parameters, idempotency_key, fingerprint,"
             " new_model, file_name, memory_bytes, memory_limit, state, created, turn)"
-" VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 'queued', mrfd_now(),"
+            " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 'queued', mrfd_now(),"
             " 1 + coalesce("
             "(SELECT max(turn) FROM mrfd_jobs WHERE state = 'queued' AND owner = $2 AND lane = $3),"
             "(SELECT min(turn) FROM mrfd_jobs WHERE state = 'queued' AND lane = $3), 0))",
             db_text(state->id.text), db_text(job->owner), db_integer(job->lane), db_text(job->kind),
             db_text(state->parameters), db_text(text_or_null(&state->key)),
-            db_text(text_or_null(&state->fingerprint)), db_text(job->new_model), db_text(job->file_name), db_integer((int64_t)job->memory_bytes), db_integer(state->store->memory_limit)),
+            db_text(text_or_null(&state->fingerprint)), db_text(job->new_model), db_text(job->file_name),
+            db_integer((int64_t)job->memory_bytes), db_integer(state->store->memory_limit)),
         error);
 }
 
@@ -115,7 +116,8 @@ static bool enqueue(db_connection *connection, void *argument, mrf_error *error)
         return false;
     if (json_array_size(state->earlier) > 0)
         return true;
-    return (!job->new_model || model_check_name(connection, job->owner, job->new_model, job->replaces_model, error)) &&
+    return (!job->new_model ||
+            model_check_name(connection, job->owner, job->new_model, job->replaces_model, error)) &&
            check_queue(connection, state, error) && free_expired_key(connection, state, error) &&
            insert_job(connection, state, error) && attach_inputs(connection, state, error) &&
            job_announce(connection, job->lane, error);
@@ -132,7 +134,10 @@ static bool submit(submitting *state, mrf_error *error) {
     size_t bytes = 0;
     for (size_t i = 0; i < job->input_count; i++)
         bytes += job->inputs[i].size;
-    return store_new_id(&state->id, error) && (json_array_size(state->earlier) > 0 ? database_transact(state->store->db, DB_WRITE, enqueue, state, error) : quota_transact(state->store, job->owner, bytes, DB_WRITE, enqueue, state, error));
+    return store_new_id(&state->id, error) &&
+           (json_array_size(state->earlier) > 0
+                ? database_transact(state->store->db, DB_WRITE, enqueue, state, error)
+                : quota_transact(state->store, job->owner, bytes, DB_WRITE, enqueue, state, error));
 }
 
 json_t *store_submit(store *self, const job_submission *submission, mrf_error *error) {

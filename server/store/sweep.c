@@ -25,10 +25,11 @@ static bool erase_files(db_connection *connection, void *files, mrf_error *error
 
 /* The search is long, so it is made outside the transaction. */
 static bool erase_strays(store *self, mrf_error *error) {
-    json_t *links = database_rows(self->db, DB_WRITE_LAZILY,
-                                  SQL("DELETE FROM mrfd_links WHERE folder_kind = $1 AND created < mrfd_now() - $2",
-                                      db_text(FOLDER_UPLOADS), db_integer(ABANDONED_UPLOAD_MICROS)),
-                                  error);
+    json_t *links =
+        database_rows(self->db, DB_WRITE_LAZILY,
+                      SQL("DELETE FROM mrfd_links WHERE folder_kind = $1 AND created < mrfd_now() - $2",
+                          db_text(FOLDER_UPLOADS), db_integer(ABANDONED_UPLOAD_MICROS)),
+                      error);
     if (!links)
         return false;
     json_decref(links);

@@ -8,8 +8,8 @@ static const double longest_wait_seconds = 60;
 
 /* Long work leaves a sixteenth of the budget to short requests. */
 size_t ceiling_for(const work_pool *pool, work_tier tier) {
-const size_t budget = pool->options.memory_budget;
-return tier == WORK_SHORT ? budget : budget - budget / 16;
+    const size_t budget = pool->options.memory_budget;
+    return tier == WORK_SHORT ? budget : budget - budget / 16;
 }
 
 size_t room_beside(size_t ceiling, size_t used) {
@@ -18,7 +18,8 @@ size_t room_beside(size_t ceiling, size_t used) {
 
 bool claim_fits(const queue_entry *work) {
     const work_pool *pool = work->pool;
-    return work->wanted_bytes <= room_beside(ceiling_for(pool, work->tier), pool->claimed_bytes + pool->held_bytes);
+    return work->wanted_bytes <=
+           room_beside(ceiling_for(pool, work->tier), pool->claimed_bytes + pool->held_bytes);
 }
 
 bool claim_can_be_answered(const queue_entry *work) {

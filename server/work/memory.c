@@ -19,7 +19,7 @@ static bool refuse_for_good(size_t bytes, size_t ceiling, mrf_error *error) {
 }
 
 size_t pool_memory_limit(const work_pool *pool) {
-return ceiling_for(pool, WORK_LARGE);
+    return ceiling_for(pool, WORK_LARGE);
 }
 
 bool pool_could_hold(const work_pool *pool, size_t bytes, mrf_error *error) {
@@ -33,9 +33,9 @@ static bool claim(queue_entry *work, size_t bytes, mrf_error *error) {
         demote(work, WORK_LARGE);
     const size_t ceiling = ceiling_for(pool, work->tier);
     if (bytes > ceiling) {
-work->item->refused_bytes = bytes;
-return refuse_for_good(bytes, ceiling, error);
-}
+        work->item->refused_bytes = bytes;
+        return refuse_for_good(bytes, ceiling, error);
+    }
     if (!work->item->is_patient && bytes > room_beside(ceiling, pool->held_bytes))
         return refuse_for_now(error);
 

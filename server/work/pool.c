@@ -16,7 +16,10 @@ work_pool *pool_create(const pool_options *options, mrf_error *error) {
         free(workers);
         return mrf_out_of_memory(error), NULL;
     }
-    *pool = (work_pool){.options = *options, .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP, .workers = workers, .thread_main = thread_main};
+    *pool = (work_pool){.options = *options,
+                        .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+                        .workers = workers,
+                        .thread_main = thread_main};
     TAILQ_INIT(&pool->entries);
     bool started = true;
     pthread_mutex_lock(&pool->lock);
@@ -65,12 +68,12 @@ static queue_entry *admit(work_pool *pool, work_item *item, bool is_guest, mrf_e
     if (!work)
         return mrf_out_of_memory(error), NULL;
     *work = (queue_entry){.pool = pool,
-                     .item = item,
-                     .account = owner,
-                     .tier = item->tier,
-                     .state = is_guest ? ENTRY_WAITING : ENTRY_QUEUED,
-                     .driver = is_guest ? &work->guest : NULL,
-                     .guest.wake = PTHREAD_COND_INITIALIZER};
+                          .item = item,
+                          .account = owner,
+                          .tier = item->tier,
+                          .state = is_guest ? ENTRY_WAITING : ENTRY_QUEUED,
+                          .driver = is_guest ? &work->guest : NULL,
+                          .guest.wake = PTHREAD_COND_INITIALIZER};
     item->entry = work;
     owner->impatient_items += !item->is_patient;
     TAILQ_INSERT_TAIL(&pool->entries, work, order);

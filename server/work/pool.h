@@ -37,10 +37,10 @@ struct work_item {
     /* May be NULL. Called on the thread that does the work. */
     void (*progress)(work_item *item, double fraction);
 
-    atomic_bool is_cancelled; /* a signal handler may set it; others call pool_cancel */
-    bool ran_too_long;        /* read it once the work has failed */
-    size_t refused_bytes; /* likewise: a claim that the budget could never hold */
-struct queue_entry *entry;    /* the pool's own */
+    atomic_bool is_cancelled;  /* a signal handler may set it; others call pool_cancel */
+    bool ran_too_long;         /* read it once the work has failed */
+    size_t refused_bytes;      /* likewise: a claim that the budget could never hold */
+    struct queue_entry *entry; /* the pool's own */
 };
 
 typedef struct {

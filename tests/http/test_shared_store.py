@@ -76,7 +76,8 @@ def test_a_small_daemon_leaves_a_large_job_to_a_large_one(start_daemon, postgres
     url, image = postgres.new_url(), noisy_png(1, 700)
     large = start_daemon(database=url)
     # The job is held back until only the small daemon is there to see it.
-    hold = "CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.lane = NEW.lane + 5; RETURN NEW; END'"
+    body = "BEGIN NEW.lane = NEW.lane + 5; RETURN NEW; END"
+    hold = f"CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS '{body}'"
     postgres.query(
         f"{hold}; CREATE TRIGGER hold BEFORE INSERT ON mrfd_jobs FOR EACH ROW EXECUTE FUNCTION hold()", url
     )

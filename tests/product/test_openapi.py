@@ -59,7 +59,8 @@ def test_it_is_served_with_the_daemons_version(daemon):
 
 
 def test_it_lists_the_route_table():
-    rows = re.findall(r'\{"([A-Z]+)", "(/[^"]*)", (FOR_\w+)', (ROOT / "server/http/routes/table.c").read_text())
+    table = (ROOT / "server/http/routes/table.c").read_text()
+    rows = re.findall(r'\{"([A-Z]+)", "(/[^"]*)", (FOR_\w+)', table)
     is_public = {(method, path): audience == "FOR_ANYONE" for method, path, audience in rows}
     assert {route: operation.get("security") == [] for route, operation in OPERATIONS.items()} == is_public
 

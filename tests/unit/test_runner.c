@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static int started[2]; /* a pipe, written when the innocent job runs */
+static int started[2];    /* a pipe, written when the innocent job runs */
 static sem_t has_witness; /* holds the crash back until then */
 
 static void abort_task(void *argument, size_t index, void *scratch) {
@@ -56,8 +56,7 @@ static pid_t start_daemon(void) {
                      .pool = pool_create(&options, &error),
                      .models = model_registry_new(NULL, &error)};
     const job_kind *const kinds[] = {&guilty, &innocent, NULL};
-    job_runner *runner = runner_open(
-        &(runner_options){.service = &parts, .kinds = kinds}, &error);
+    job_runner *runner = runner_open(&(runner_options){.service = &parts, .kinds = kinds}, &error);
     CHECK_OK(runner && runner_start(runner, &error), error);
     for (;;)
         pause();

@@ -1,9 +1,9 @@
 /* Tests named store_* run on both databases. */
 #include "core/base/numbers.h"
 #include "server/store/datasets.h"
+#include "server/store/internal.h"
 #include "server/store/leases.h"
 #include "server/store/models.h"
-#include "server/store/internal.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/stores.h"
 
@@ -151,7 +151,7 @@ TEST(sqlite_requeues_the_jobs_of_a_daemon_that_has_gone_at_once) {
 static void lose_attempts(store *next, int count, double progress) {
     for (int attempt = 0; attempt < count; attempt++) {
         store *gone = test_store_open(test_store_options());
-gone->memory_limit = 100;
+        gone->memory_limit = 100;
         gone->lease_micros = -1;
         for (job_lease lease; try_claim(gone, 0, &lease);)
             OK(store_renew(gone, &lease, &(job_report){.progress = progress}, &error));

@@ -2,8 +2,8 @@
 #include "server/datasets/contents.h"
 #include "server/datasets/intake.h"
 #include "server/datasets/names.h"
-#include "server/http/routes/table.h"
 #include "server/http/routes/common.h"
+#include "server/http/routes/table.h"
 
 static bool check_request(const http_request *request, mrf_error *error) {
     const char *name = json_object_iter_key(json_object_iter(request->parameters));
@@ -60,9 +60,14 @@ bool route_dataset_file(http_request *request, mrf_error *error) {
     static const field fields[] = {{"path", FIELD_TEXT, .help = "A file's name in the dataset."}};
     static const field_table table = {"parameter", fields, 1};
     char *path = NULL;
-    json_t *entry = check_name_form("dataset", request->argument, error) && read_parameters(request, &table, (void *)&path, error) &&
-        (path || mrf_fail(error, MRF_INVALID, "the parameter 'path' is required; give the name of one of the dataset's files"))
-        ? store_dataset_file(store_of(request), request->caller.name, request->argument, path, error) : NULL;
+    json_t *entry =
+        check_name_form("dataset", request->argument, error) &&
+                read_parameters(request, &table, (void *)&path, error) &&
+                (path ||
+                 mrf_fail(error, MRF_INVALID,
+                          "the parameter 'path' is required; give the name of one of the dataset's files"))
+            ? store_dataset_file(store_of(request), request->caller.name, request->argument, path, error)
+            : NULL;
     const bool ok = entry && reply_with_stored_file(request, entry, "application/octet-stream", error);
     json_decref(entry);
     fields_free(&table, (void *)&path);

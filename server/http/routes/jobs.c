@@ -4,8 +4,8 @@
 #include "core/base/numbers.h"
 #include "server/http/routes/common.h"
 #include "server/http/routes/result_headers.h"
-#include "server/restore/parameters.h"
 #include "server/http/routes/table.h"
+#include "server/restore/parameters.h"
 #include "server/store/jobs.h"
 #include "server/support/clock.h"
 
@@ -22,8 +22,8 @@ static json_t *view_of(const json_t *job) {
     const bool has_succeeded = strcmp(row_text(job, "state"), "succeeded") == 0;
     return json_pack(
         "{ss ss sO ss sf so sO sO so so so so so}", "id", row_text(job, "id"), "kind", row_text(job, "kind"),
-        "file_name", json_object_get(job, "file_name"), "state", row_text(job, "state"), "progress", json_number_value(json_object_get(job, "progress")),
-        "eta_seconds",
+        "file_name", json_object_get(job, "file_name"), "state", row_text(job, "state"), "progress",
+        json_number_value(json_object_get(job, "progress")), "eta_seconds",
         json_is_number(eta) || has_succeeded ? json_real(round(json_number_value(eta) * 1000) / 1000)
                                              : json_null(),
         "parameters", json_object_get(job, "parameters"), "metrics", json_object_get(job, "metrics"), "error",
@@ -198,8 +198,11 @@ bool route_job_result(http_request *request, mrf_error *error) {
                           : NULL;
     const json_t *entry = results ? choose_result(results, output, error) : NULL;
     const json_t *info = json_object_get(entry, "info");
-const bool ok = entry && reply_with_stored_file(request, entry, row_text(info, "type"), error) && add_headers(request, job, info, error) &&
- add_result_name(request, row_text(job, "file_name"), strcmp(row_text(job, "kind"), "inpaint") == 0, row_text(entry, "name"), row_text(info, "type"), error);
+    const bool ok =
+        entry && reply_with_stored_file(request, entry, row_text(info, "type"), error) &&
+        add_headers(request, job, info, error) &&
+        add_result_name(request, row_text(job, "file_name"), strcmp(row_text(job, "kind"), "inpaint") == 0,
+                        row_text(entry, "name"), row_text(info, "type"), error);
     json_decref(results);
     json_decref(job);
     return ok;

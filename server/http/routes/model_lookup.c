@@ -34,10 +34,12 @@ const named_model *acquire_chosen_model(http_request *request, const char *name,
 
 static json_t *stored_facts(const http_request *request, const json_t *summary) {
     const bool is_added = strcmp(row_text(summary, "origin"), "added") == 0;
-    json_t *entry = is_added ? catalog_entry(runner_catalog(request->service->jobs), row_text(summary, "name")) : NULL;
+    json_t *entry =
+        is_added ? catalog_entry(runner_catalog(request->service->jobs), row_text(summary, "name")) : NULL;
     const char *owner = row_text(entry, "owner");
-    json_t *facts = json_pack("{so sb}", "created_at", time_of(entry, "created"), "can_change",
-                              entry && request->caller.can_train && (!owner || strcmp(owner, request->caller.name) == 0));
+    json_t *facts =
+        json_pack("{so sb}", "created_at", time_of(entry, "created"), "can_change",
+                  entry && request->caller.can_train && (!owner || strcmp(owner, request->caller.name) == 0));
     json_decref(entry);
     return facts;
 }

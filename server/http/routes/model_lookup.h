@@ -1,4 +1,5 @@
-/* Finds models, also those that another daemon has just changed. These run on HTTP_BLOCKING or HTTP_WORKER. */
+/* Finds models, also those that another daemon has just changed. These run on HTTP_BLOCKING or HTTP_WORKER.
+ */
 #ifndef SERVER_HTTP_ROUTES_MODEL_LOOKUP_H
 #define SERVER_HTTP_ROUTES_MODEL_LOOKUP_H
 

@@ -1,9 +1,9 @@
 /* Reading the models: the list, a model's JSON, and its pictures. */
 #include "core/base/numbers.h"
 #include "core/sample/prior_sample.h"
-#include "server/http/routes/table.h"
 #include "server/http/routes/common.h"
 #include "server/http/routes/model_lookup.h"
+#include "server/http/routes/table.h"
 #include "server/models/model_json.h"
 #include "server/models/picture.h"
 #include "server/models/registry.h"
@@ -23,7 +23,10 @@ static bool with_model(http_request *request, model_step *step, mrf_error *error
 bool route_list_models(http_request *request, mrf_error *error) {
     catch_up_on_models(request, error); /* without the store, it lists those that it has */
     json_t *models = list_models(request, error);
-    return models && http_reply_json(request, 200, json_pack("{so sb}", "models", models, "can_train", request->caller.can_train), error);
+    return models &&
+           http_reply_json(request, 200,
+                           json_pack("{so sb}", "models", models, "can_train", request->caller.can_train),
+                           error);
 }
 
 static void release_model(void *model) {
@@ -34,9 +37,11 @@ static void release_model(void *model) {
 static bool is_callers(const http_request *request, const named_model *model) {
     model_catalog *catalog = runner_catalog(request->service->jobs);
     json_t *entry = catalog_entry(catalog, model->name);
-    const named_model *current = entry ? catalog_acquire_current(catalog, model->name, row_text(entry, "file")) : NULL;
+    const named_model *current =
+        entry ? catalog_acquire_current(catalog, model->name, row_text(entry, "file")) : NULL;
     const char *owner = row_text(entry, "owner");
-    const bool is_own = current == model && strcmp(owner ? owner : HTTP_DEFAULT_CALLER, request->caller.name) == 0;
+    const bool is_own =
+        current == model && strcmp(owner ? owner : HTTP_DEFAULT_CALLER, request->caller.name) == 0;
     named_model_release(current);
     json_decref(entry);
     return is_own;

@@ -1,8 +1,8 @@
 /* /v1/denoise, /v1/inpaint and /v1/noise. */
-#include "server/http/routes/table.h"
 #include "server/http/routes/model_lookup.h"
 #include "server/http/routes/result_headers.h"
 #include "server/http/routes/submissions.h"
+#include "server/http/routes/table.h"
 #include "server/support/clock.h"
 
 #include <stdlib.h>
@@ -58,7 +58,9 @@ static bool reply_with(http_request *request, restore_result *result, double que
         if (!http_add_header(request, view->headers[i].name, view->headers[i].value, error))
             return false;
     const restoration *call = request->state;
-return add_result_name(request, upload_name_of(request).text, call->order.kind == RESTORE_INPAINT, restore_output_names[view->output], view->content_type, error) && add_server_timing(request, queue_seconds, result->decode_seconds, result->solve_seconds,
+    return add_result_name(request, upload_name_of(request).text, call->order.kind == RESTORE_INPAINT,
+                           restore_output_names[view->output], view->content_type, error) &&
+           add_server_timing(request, queue_seconds, result->decode_seconds, result->solve_seconds,
                              result->encode_seconds, error);
 }
 

@@ -25,7 +25,8 @@ static upload_name tidy(const char *path) {
     while (is_text && (name[length] & 0xC0) == 0x80)
         length--;
     for (size_t i = 0; i < length; i++)
-        tidied.text[i] = (char)(isprint((unsigned char)name[i]) || (is_text && !isascii(name[i])) ? name[i] : '_');
+        tidied.text[i] =
+            (char)(isprint((unsigned char)name[i]) || (is_text && !isascii(name[i])) ? name[i] : '_');
     return tidied;
 }
 
@@ -69,6 +70,7 @@ bool add_result_name(http_request *request, const char *upload, bool is_inpainte
     const int ome = stem > 4 && strncasecmp(upload + stem - 4, ".ome", 4) == 0 ? 4 : 0;
     const char *suffix = strcmp(output, "image") != 0 ? output : is_inpainted ? "inpainted" : "denoised";
     char name[sizeof(upload_name) + 64];
-    snprintf(name, sizeof name, "%.*s-%s%.*s.%s", stem - ome, upload, suffix, ome, upload + stem - ome, extension);
+    snprintf(name, sizeof name, "%.*s-%s%.*s.%s", stem - ome, upload, suffix, ome, upload + stem - ome,
+             extension);
     return add_disposition(request, name, error);
 }

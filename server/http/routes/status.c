@@ -19,7 +19,8 @@ bool route_ready(http_request *request, mrf_error *error) {
     if (http_server_is_draining(request->service->http))
         return mrf_fail(error, MRF_UNAVAILABLE, "the daemon is stopping; send work to another");
     if (!runner_inspect(request->service->jobs).has_store)
-        return mrf_fail(error, MRF_UNAVAILABLE, "the database is out of reach or read-only; the log says why");
+        return mrf_fail(error, MRF_UNAVAILABLE,
+                        "the database is out of reach or read-only; the log says why");
     return route_health(request, error);
 }
 

@@ -1,7 +1,7 @@
 /* Uploading and deleting models. */
-#include "server/http/routes/table.h"
 #include "server/http/routes/common.h"
 #include "server/http/routes/model_lookup.h"
+#include "server/http/routes/table.h"
 #include "server/models/model_json.h"
 #include "server/store/models.h"
 
@@ -12,7 +12,9 @@
 
 /* The text to store, once the upload has proved to be a model. */
 static char *checked_text(http_request *request, mrf_error *error) {
-    const http_file *file = request->file_count == 1 ? request->files : &(http_file){.bytes = request->body.bytes, .size = request->body.size};
+    const http_file *file = request->file_count == 1
+                                ? request->files
+                                : &(http_file){.bytes = request->body.bytes, .size = request->body.size};
     if (file->size == 0) {
         mrf_error_set(error, MRF_INVALID, "send one model, as JSON or a .foe file, as the body");
         return NULL;
@@ -53,7 +55,8 @@ bool route_put_model(http_request *request, mrf_error *error) {
     if (!text)
         return false;
     work_step_aside(request->work);
-    const bool is_stored = store_put_model(store_of(request), request->caller.name, request->argument, text, replace, error);
+    const bool is_stored =
+        store_put_model(store_of(request), request->caller.name, request->argument, text, replace, error);
     work_step_back(request->work);
     free(text);
     return is_stored && refresh_models(request, error) &&

@@ -3,11 +3,11 @@
 
 #include "server/datasets/contents.h"
 #include "server/evaluation/evaluation.h"
-#include "server/http/routes/table.h"
 #include "server/http/routes/common.h"
-#include "server/http/routes/model_lookup.h"
 #include "server/http/routes/jobs.h"
+#include "server/http/routes/model_lookup.h"
 #include "server/http/routes/result_headers.h"
+#include "server/http/routes/table.h"
 #include "server/jobs/kinds.h"
 #include "server/models/model_json.h"
 #include "server/store/datasets.h"
@@ -27,7 +27,7 @@ static bool take_flag(http_request *request, const char *name, bool *flag, mrf_e
 }
 
 static bool prefers_job(const http_request *request) {
-return http_header_lists(request, "Prefer", "respond-async");
+    return http_header_lists(request, "Prefer", "respond-async");
 }
 
 bool wants_job(http_request *request, bool *is_wanted, mrf_error *error) {
@@ -41,7 +41,8 @@ static bool submit(http_request *request, job_submission job, const named_model 
     job.owner = request->caller.name;
     job.idempotency_key = key && key[0] ? key : NULL;
     job.model = model && model->origin == MODEL_ADDED ? model->name : NULL;
-    return pool_could_hold(request->service->pool, job.memory_bytes, error) && reply_with_job(request, 202, store_submit(store_of(request), &job, error), error);
+    return pool_could_hold(request->service->pool, job.memory_bytes, error) &&
+           reply_with_job(request, 202, store_submit(store_of(request), &job, error), error);
 }
 
 static bool submit_planned(http_request *request, const restore_request *order, const named_model *model,
@@ -52,11 +53,13 @@ static bool submit_planned(http_request *request, const restore_request *order, 
     const store_file inputs[] = {{JOB_IMAGE_INPUT, order->file, order->file_size, info},
                                  {JOB_MASK_INPUT, order->mask, order->mask_size, NULL}};
     const upload_name name = upload_name_of(request);
-const job_submission job = {.kind = order->kind == RESTORE_INPAINT ? inpaint_job.name : denoise_job.name,
+    const job_submission job = {.kind = order->kind == RESTORE_INPAINT ? inpaint_job.name : denoise_job.name,
                                 .lane = cost->core_seconds > QUICK_CORE_SECONDS ? LANE_LONG : LANE_QUICK,
                                 .parameters = parameters,
                                 .inputs = inputs,
-                                .input_count = order->mask ? 2 : 1, .memory_bytes = cost->memory_bytes + order->file_size + order->mask_size, .file_name = name.text[0] ? name.text : NULL};
+                                .input_count = order->mask ? 2 : 1,
+                                .memory_bytes = cost->memory_bytes + order->file_size + order->mask_size,
+                                .file_name = name.text[0] ? name.text : NULL};
     /* Named outright, in case a later version has another default. */
     const bool ok = info && json_object_set_new(parameters, "model", json_string(model->name)) == 0
                         ? submit(request, job, model, error)
@@ -75,11 +78,11 @@ bool submit_restoration(http_request *request, const restore_request *order, mrf
     whole.model = &model->model;
     whole.keeps_other_views = true;
     restore_cost cost;
-    const bool ok = restore_plan(&whole, &cost, error) &&
-                    submit_planned(request, &whole, model, &cost, error);
+    const bool ok =
+        restore_plan(&whole, &cost, error) && submit_planned(request, &whole, model, &cost, error);
     named_model_release(model);
-    return ok && (!prefers_job(request) ||
-                  http_add_header(request, "Preference-Applied", "respond-async", error));
+    return ok &&
+           (!prefers_job(request) || http_add_header(request, "Preference-Applied", "respond-async", error));
 }
 
 static json_t *read_object(const http_request *request, mrf_error *error) {
@@ -105,13 +108,12 @@ static const char *required_name(const json_t *body, const char *key, const char
 }
 
 /* Also adds the memory for its pictures to the job's. */
-static bool check_dataset(const http_request *request, job_submission *job,
-                          mrf_error *error) {
+static bool check_dataset(const http_request *request, job_submission *job, mrf_error *error) {
     json_t *listing = store_dataset(store_of(request), request->caller.name, job->dataset, error);
     dataset_contents contents = {0};
-    const bool ok = listing && dataset_sort_out(listing, "", &contents, error) &&
-                    dataset_check_usable(&contents, error) ;
-job->memory_bytes += contents.memory_bytes;
+    const bool ok =
+        listing && dataset_sort_out(listing, "", &contents, error) && dataset_check_usable(&contents, error);
+    job->memory_bytes += contents.memory_bytes;
     dataset_contents_free(&contents);
     json_decref(listing);
     return ok;
@@ -140,9 +142,10 @@ static bool submit_training(http_request *request, const json_t *recipe, mrf_err
         return false;
     const char *from_name = row_text(recipe, "from");
     const named_model *from = from_name ? acquire_chosen_model(request, from_name, error) : NULL;
-    job.memory_bytes = training_bytes(recipe, from ? &from->model : NULL, request->service->settings->workers);
-const bool ok = (from || !from_name) && check_start(recipe, from, error) && check_dataset(request, &job, error) &&
-        submit(request, job, from, error);
+    job.memory_bytes =
+        training_bytes(recipe, from ? &from->model : NULL, request->service->settings->workers);
+    const bool ok = (from || !from_name) && check_start(recipe, from, error) &&
+                    check_dataset(request, &job, error) && submit(request, job, from, error);
     named_model_release(from);
     return ok;
 }

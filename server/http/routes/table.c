@@ -26,11 +26,10 @@ static const route rows[] = {
     {"GET", "/v1/datasets", FOR_KEYS, BODY_NONE, HTTP_BLOCKING, route_list_datasets},
     {"GET", "/v1/datasets/{name}", FOR_KEYS, BODY_NONE, HTTP_BLOCKING, route_get_dataset},
     {"GET", "/v1/datasets/{name}/file", FOR_KEYS, BODY_NONE, HTTP_BLOCKING, route_dataset_file},
-{"POST", "/v1/datasets/{name}", FOR_KEYS, BODY_UPLOAD, HTTP_WORKER, route_add_to_dataset},
+    {"POST", "/v1/datasets/{name}", FOR_KEYS, BODY_UPLOAD, HTTP_WORKER, route_add_to_dataset},
     {"DELETE", "/v1/datasets/{name}", FOR_KEYS, BODY_NONE, HTTP_BLOCKING, route_delete_dataset},
     {"POST", "/v1/trainings", FOR_TRAINERS, BODY_JSON, HTTP_BLOCKING, route_train},
     {"POST", "/v1/evaluations", FOR_KEYS, BODY_JSON, HTTP_BLOCKING, route_evaluate},
 };
 
 const route_table routes = {rows, MRF_COUNT(rows)};
-

@@ -25,7 +25,8 @@ http_step route_put_model, route_delete_model;
 http_step route_list_jobs, route_get_job, route_delete_job, route_job_result, route_cancel_job;
 
 /* datasets.c */
-http_step route_list_datasets, route_get_dataset, route_dataset_file, route_add_to_dataset, route_delete_dataset;
+http_step route_list_datasets, route_get_dataset, route_dataset_file, route_add_to_dataset,
+    route_delete_dataset;
 
 /* submissions.c */
 http_step route_train, route_evaluate;
