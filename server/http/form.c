@@ -41,8 +41,7 @@ static bool read_part(const char *body, size_t start, size_t end, form_part *par
            mrf_fail(error, MRF_INVALID, "a part of the form has no name in its Content-Disposition");
 }
 
-/* Finds the next line that is a delimiter, and where its two closing characters start: dashes or a line
- * break. */
+/* Finds the next line that is a delimiter. At `end` stand two dashes or a line break. */
 static bool find_delimiter(form_reader *form, const char *body, size_t size, size_t *start, size_t *end) {
     const size_t length = strlen(form->delimiter);
     for (const char *found;

@@ -58,7 +58,7 @@ bool header_file_name(const char *value, char name[HEADER_FILE_NAME_BYTES]) {
     const char *encoded = language ? strchr(language + 1, '\'') : NULL;
     if (!encoded)
         return header_parameter(value, "filename", name, HEADER_FILE_NAME_BYTES);
-    memmove(name, encoded + 1, strlen(encoded));
+    memmove(name, encoded + 1, strlen(encoded + 1) + 1);
     MHD_http_unescape(name);
     return true;
 }

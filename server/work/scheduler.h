@@ -99,8 +99,7 @@ struct work_pool {
 /* NULL on a thread that does no work of the pool's. */
 extern _Thread_local pool_thread *this_thread;
 
-/* These need the lock. A file calls only those that are declared above its own; pool.c and memory.c call any.
- */
+/* These need the lock. A file calls only those above its own, and pool.c and memory.c call any. */
 
 /* budget.c */
 size_t ceiling_for(const work_pool *pool, work_tier tier);
