@@ -38,14 +38,15 @@ static struct flock holder_byte(int64_t holder) {
     return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = holder, .l_len = 1};
 }
 
-/* It fails while the disk is full, and is tried again after each shrinking. */
-static void fill_reserve(const sqlite_state *state) {
-    posix_fallocate(state->reserve, 0, state->reserve_bytes);
-}
-
 static off_t reserved_bytes(const sqlite_state *state) {
     struct stat file;
     return fstat(state->reserve, &file) == 0 ? file.st_size : 0;
+}
+
+/* It fails while the disk is full, and is tried again after each shrinking. */
+static void fill_reserve(const sqlite_state *state) {
+    if (reserved_bytes(state) < state->reserve_bytes)
+        posix_fallocate(state->reserve, 0, state->reserve_bytes);
 }
 
 static int open_in_folder(sqlite_state *state, const char *folder, const char *name, int flags) {
