@@ -1,9 +1,8 @@
 """What the tests of jobs, datasets and trainings share."""
 
-import numpy as np
-
 from tests.bench.images import add_noise, encode
 from tests.daemon import wait_until
+from tests.pictures import scene
 
 QUICK = {"model": "rd", "sigma": 20}
 # With a picture of 256 pixels a side, longer than any test waits.
@@ -11,18 +10,8 @@ ENDLESS = {"model": "foe-5x5", "sigma": 20, "method": "mmse", "chains": 16, "max
 TWO_KEYS = [{"name": "ann", "key": "ann-key", "can_train": True}, {"name": "bob", "key": "bob-key"}]
 
 
-def scene(seed, side=48):
-    """Overlapping discs on a slope."""
-    random = np.random.default_rng(seed)
-    y, x = np.mgrid[:side, :side] / side
-    image = 60 + 100 * x
-    for centre_x, centre_y, radius, grey in random.random((8, 4)):
-        image[np.hypot(x - centre_x, y - centre_y) < 0.1 + radius / 4] = 40 + 170 * grey
-    return image
-
-
-def noisy_png(seed, side=48):
-    return encode(add_noise(scene(seed, side), 20, seed))
+def noisy_png(seed=0, side=48):
+    return encode(add_noise(scene(side, seed=seed), 20, seed))
 
 
 def submit(daemon, image, **options):
@@ -62,5 +51,5 @@ def running(daemon, job, **options):
 
 
 def upload_scenes(daemon, name="scenes", count=4, **options):
-    files = [("image", f"{seed}.png", encode(scene(seed))) for seed in range(count)]
+    files = [("image", f"{seed}.png", encode(scene(48, seed=seed))) for seed in range(count)]
     return daemon.post(f"/v1/datasets/{name}", files=files, **options).checked().json()

@@ -2,20 +2,11 @@
 
 import numpy as np
 
-from tests.bench.images import add_noise, encode
+from tests.bench.images import encode
+from tests.pictures import scene
 
 # On a large picture this computes for far longer than any test waits.
 ENDLESS_QUERY = "model=foe-5x5&sigma=25&steps=200"
-
-
-def scene(side=48):
-    """Four flat squares on a gentle ramp."""
-    y, x = np.mgrid[:side, :side]
-    return (70 + 90 * ((x < side / 2) ^ (y < side / 2)) + 20 * x / side).astype(np.float32)
-
-
-def noisy_png(side=48, seed=0):
-    return encode(add_noise(scene(side), 20, seed))
 
 
 def begin_post(daemon, path, promised, sent=b"", key=None):
@@ -28,7 +19,7 @@ def begin_post(daemon, path, promised, sent=b"", key=None):
 
 
 def begin_endless(daemon, key=None):
-    picture = encode(scene(1500))
+    picture = encode(np.tile(scene(150), (10, 10)))
     return begin_post(daemon, f"/v1/denoise?{ENDLESS_QUERY}", len(picture), picture, key)
 
 

@@ -15,19 +15,28 @@ import pytest
 
 from tests.bench.images import add_noise, encode
 from tests.daemon import detail, wait_until
-from tests.http.support import noisy_png, scene
+from tests.http.jobs import noisy_png
+from tests.pictures import scene
 
 COLOUR = add_noise(np.dstack([scene(16)] * 3), 20, seed=0)
 MASK = encode(np.eye(16) * 255)
 REQUESTS = {
-    "png": ("POST", "/v1/denoise", {"body": noisy_png(16)}),
+    "png": ("POST", "/v1/denoise", {"body": noisy_png(side=16)}),
     "jpeg": ("POST", "/v1/denoise?model=rd&sigma=20", {"body": encode(COLOUR, "jpeg")}),
     "tiff": ("POST", "/v1/denoise?model=rd&sigma=20&output=residual", {"body": encode(COLOUR, "float")}),
     "webp": ("POST", "/v1/denoise?model=rd&sigma=20", {"body": encode(COLOUR, "webp")}),
-    "cholesky": ("POST", "/v1/denoise?model=rd&sigma=20&solver=cholesky&steps=1", {"body": noisy_png(8)}),
-    "mmse": ("POST", "/v1/denoise?model=rd&sigma=20&method=mmse&max_samples=4", {"body": noisy_png(8)}),
-    "form": ("POST", "/v1/inpaint?model=rd", {"files": [("image", "a", noisy_png(16)), ("mask", "m", MASK)]}),
-    "noise": ("POST", "/v1/noise", {"body": noisy_png(32)}),
+    "cholesky": (
+        "POST",
+        "/v1/denoise?model=rd&sigma=20&solver=cholesky&steps=1",
+        {"body": noisy_png(side=8)},
+    ),
+    "mmse": ("POST", "/v1/denoise?model=rd&sigma=20&method=mmse&max_samples=4", {"body": noisy_png(side=8)}),
+    "form": (
+        "POST",
+        "/v1/inpaint?model=rd",
+        {"files": [("image", "a", noisy_png(side=16)), ("mask", "m", MASK)]},
+    ),
+    "noise": ("POST", "/v1/noise", {"body": noisy_png(side=32)}),
     "models": ("GET", "/v1/models", {}),
     "refusal": ("POST", "/v1/denoise?sigma=much", {"body": b"x"}),
 }
@@ -100,7 +109,7 @@ def test_a_failed_allocation_gives_a_503_or_the_right_reply(daemon, countdown, n
 
 @pytest.mark.slow
 def test_a_failed_allocation_never_loses_a_job_or_changes_its_result(daemon, countdown):
-    path, picture = "/v1/denoise?model=rd&sigma=20", noisy_png(8)
+    path, picture = "/v1/denoise?model=rd&sigma=20", noisy_png(side=8)
     right = daemon.post(path, picture).checked().body
 
     def submit_and_wait():

@@ -9,9 +9,10 @@ import pytest
 
 from tests.bench.images import encode
 from tests.daemon import detail, wait_until
-from tests.http.jobs import TWO_KEYS, noisy_png, scene, upload_scenes
+from tests.http.jobs import TWO_KEYS, noisy_png, upload_scenes
+from tests.pictures import scene
 
-A, B, C = (encode(scene(seed)) for seed in range(3))
+A, B, C = (encode(scene(48, seed=seed)) for seed in range(3))
 
 
 def zipped(files, method=zipfile.ZIP_DEFLATED):
@@ -46,7 +47,11 @@ def reasons(notes):
 
 @pytest.mark.parametrize("kind", ["zip", "tar", "tar.gz", "tar.bz2", "tar.xz"])
 def test_an_archive_gives_its_pictures_and_says_what_it_skipped(daemon, kind):
-    pictures = {"set/a.png": A, "set/deep/zelle-ü細.PNG": B, "set/no-extension": encode(scene(2), "jpeg")}
+    pictures = {
+        "set/a.png": A,
+        "set/deep/zelle-ü細.PNG": B,
+        "set/no-extension": encode(scene(48, seed=2), "jpeg"),
+    }
     junk = {"__MACOSX/set/._a.png": b"\0\5\26\7", "set/Thumbs.db": b"x", "set/.cache/a.png": A}
     junk |= {"set/notes.txt": b"hello" * 2000, "set/cut.png": A[:-40], "set/empty.png": b""}
     files = {"set/": b"", **junk, **pictures}
@@ -89,7 +94,7 @@ def test_uploads_add_up_and_lose_nothing(start_daemon, store):
 
 
 def test_pairs_are_matched_by_name_across_uploads_and_formats(daemon):
-    files = {"cam/Noisy/a.jpg": encode(scene(0), "jpeg"), "cam/clean/a.png": A, "preview.png": C}
+    files = {"cam/Noisy/a.jpg": encode(scene(48, seed=0), "jpeg"), "cam/clean/a.png": A, "preview.png": C}
     files |= {"cam/noisy/small.png": noisy_png(1, 20), "cam/clean/small.png": B, "noisy/b.png": noisy_png(1)}
     dataset = daemon.post("/v1/datasets/pairs", zipped(files)).checked().json()
     unused = reasons(dataset["unused"])

@@ -6,11 +6,14 @@ import struct
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from tests.bench.images import encode
 from tests.daemon import detail, wait_until
-from tests.http.support import begin_endless, begin_post, noisy_png, scene, status_from
+from tests.http.jobs import noisy_png
+from tests.http.support import begin_endless, begin_post, status_from
+from tests.pictures import scene
 
 QUICK = {"model": "rd", "sigma": 20}
 PATIENT = {"max_work_seconds": 1e6}
@@ -43,7 +46,7 @@ def claiming_size(png, width, height):
 def test_size_work_and_memory_are_refused_from_the_header(start_daemon):
     daemon = start_daemon(max_pixels=10_000_000, memory_budget="8MB", max_work_seconds=30)
     assert "pixels" in detail(daemon.post("/v1/denoise", claiming_size(noisy_png(), 60_000, 60_000)), 413)
-    large = encode(scene(3000))
+    large = encode(np.tile(scene(300), (10, 10)))
     assert "memory_budget" in detail(daemon.post("/v1/denoise", large, **QUICK), 413)
     assert "max_work_seconds" in detail(daemon.post("/v1/denoise", large, model="foe-5x5", steps=200), 422)
     assert "memory_budget" in detail(daemon.post("/v1/denoise", bytes(5 << 20)), 413)
@@ -107,7 +110,7 @@ def test_dripping_headers_and_bodies_are_cut_off(start_daemon):
 
 def test_a_client_that_leaves_during_its_reply_leaves_nothing(start_daemon):
     daemon = start_daemon()
-    picture = noisy_png(1200)
+    picture = noisy_png(side=1200)
     path = "/v1/denoise?model=rd&sigma=20&steps=1&format=tiff&depth=float"
     assert status_from(begin_post(daemon, path, len(picture), picture)) == 200
     wait_until(lambda: is_at_rest(daemon))

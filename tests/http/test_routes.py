@@ -6,7 +6,8 @@ import pytest
 from tests.bench.daemon import multipart
 from tests.bench.images import decode, encode, psnr
 from tests.daemon import detail
-from tests.http.support import noisy_png, scene
+from tests.http.jobs import noisy_png
+from tests.pictures import scene
 
 QUICK = {"model": "rd", "sigma": 20}
 
@@ -24,7 +25,7 @@ def form(fields, boundary="cut"):
 def test_a_picture_comes_back_cleaner_with_its_headers(daemon):
     pixels = daemon.metric("mrfd_pixels_total")
     reply = daemon.post("/v1/denoise", noisy_png(), **QUICK).checked()
-    assert psnr(decode(reply.body), scene()) > psnr(decode(noisy_png()), scene()) + 6
+    assert psnr(decode(reply.body), scene(48)) > psnr(decode(noisy_png()), scene(48)) + 6
     assert reply.headers["Content-Type"] == "image/png"
     assert (reply.headers["X-Model"], reply.headers["X-Method"]) == ("rd", "map")
     assert float(reply.headers["X-Sigma"]) == 20
@@ -33,7 +34,7 @@ def test_a_picture_comes_back_cleaner_with_its_headers(daemon):
 
 
 def test_every_way_of_sending_gives_the_same_bytes(daemon):
-    picture = noisy_png(200)
+    picture = noisy_png(side=200)
     pieces = [picture[start:start + 999] for start in range(0, len(picture), 999)]
     as_curl_labels_it = {"Content-Type": "application/x-www-form-urlencoded"}
     replies = [
@@ -46,7 +47,7 @@ def test_every_way_of_sending_gives_the_same_bytes(daemon):
 
 
 def test_a_form_may_arrive_in_any_pieces(daemon):
-    picture = noisy_png(12)
+    picture = noisy_png(side=12)
     sent = form([("model", b"rd"), ("image", picture), ("sigma", b"20")])
     whole = daemon.post("/v1/denoise", picture, **QUICK).checked().body
     for size in (1, 2, 7, 50):
@@ -82,11 +83,13 @@ def test_a_broken_form_is_refused(daemon):
 
 
 def test_noise_is_measured_and_a_mask_is_filled(daemon):
-    assert daemon.post("/v1/noise", noisy_png(128)).checked().json()["sigma"] == pytest.approx(20, rel=0.15)
+    assert daemon.post("/v1/noise", noisy_png(side=128)).checked().json()["sigma"] == pytest.approx(
+        20, rel=0.15
+    )
     mask = np.zeros((48, 48))
     mask[10:12] = 255
-    files = [("image", "a.png", encode(np.maximum(scene(), mask))), ("mask", "m.png", encode(mask))]
-    assert psnr(decode(daemon.post("/v1/inpaint", files=files, model="rd").checked().body), scene()) > 35
+    files = [("image", "a.png", encode(np.maximum(scene(48), mask))), ("mask", "m.png", encode(mask))]
+    assert psnr(decode(daemon.post("/v1/inpaint", files=files, model="rd").checked().body), scene(48)) > 35
 
 
 def test_a_synchronous_request_writes_nothing(start_daemon):
@@ -101,9 +104,9 @@ def test_a_synchronous_request_writes_nothing(start_daemon):
 
 
 def test_exact_solves_share_their_analysis(daemon):
-    daemon.post("/v1/denoise", noisy_png(17), solver="cholesky", **QUICK).checked()
+    daemon.post("/v1/denoise", noisy_png(side=17), solver="cholesky", **QUICK).checked()
     hits = daemon.metric("mrfd_structure_cache_hits_total")
-    daemon.post("/v1/denoise", noisy_png(17, seed=1), solver="cholesky", **QUICK).checked()
+    daemon.post("/v1/denoise", noisy_png(side=17, seed=1), solver="cholesky", **QUICK).checked()
     assert daemon.metric("mrfd_structure_cache_hits_total") > hits
 
 

@@ -14,10 +14,10 @@ from tests.http.jobs import (
     once,
     result,
     running,
-    scene,
     submit,
     upload_scenes,
 )
+from tests.pictures import scene
 
 RECIPE = {"name": "mine", "kind": "rd", "dataset": "scenes", "sigma": 20, "steps": 4, "batch": 2, "patch": 16}
 
@@ -112,7 +112,7 @@ def test_a_training_that_diverges_fails_and_leaves_no_model(start_daemon):
 
 
 def test_an_evaluation_agrees_with_a_measurement_from_outside(daemon):
-    clean, noisy = [encode(scene(seed)) for seed in (1, 2)], [noisy_png(seed) for seed in (1, 2)]
+    clean, noisy = [encode(scene(48, seed=seed)) for seed in (1, 2)], [noisy_png(seed) for seed in (1, 2)]
     halves = [
         (half, f"{i}.png", files[i]) for half, files in (("clean", clean), ("noisy", noisy)) for i in (0, 1)
     ]
