@@ -4,7 +4,7 @@ CFLAGS ?= -O2
 PREFIX ?= /usr/local
 
 LIBRARIES := libmicrohttpd jansson libpng libjpeg libtiff-4 libwebp libwebpmux libwebpdemux gnutls \
-	sqlite3 libpq libarchive libisal zlib lcms2 libxml-2.0
+	sqlite3 libpq libarchive libisal zlib lcms2 libxml-2.0 libheif libraw_r cfitsio
 # Debian keeps the C interface inside libblas. Fedora and Arch have a library of its own for it.
 LIBRARIES += $(shell pkg-config --exists cblas 2>/dev/null && echo cblas)
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 $(WERROR)
@@ -13,7 +13,9 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem /usr/include/suitesparse -isys
 	$(LIBRARY_FLAGS)
 CHECKS := $(if $(SANITIZE),-g1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -pthread -fno-math-errno $(CFLAGS) $(CHECKS) -MMD -MP
-LDLIBS := $(shell pkg-config --libs $(LIBRARIES) 2>/dev/null) -lcholmod -llapack -lblas -lm -pthread
+# LibRaw asks for OpenMP, which it links itself and which clang may lack.
+LDLIBS := $(filter-out -fopenmp,$(shell pkg-config --libs $(LIBRARIES) 2>/dev/null)) \
+	-lcholmod -llapack -lblas -lm -pthread
 
 # Each *_kernels.c is compiled once per instruction set: see core/simd/isa.h.
 ISAS := baseline $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512 avx512bf16)

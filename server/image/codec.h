@@ -38,9 +38,12 @@ static inline bool memory_sufficed(mrf_error *error) {
 /* Fails with MRF_UNPROCESSABLE. */
 bool picture_fail_damaged(picture_format format, const char *reason, mrf_error *error);
 
-/* Fails with MRF_UNSUPPORTED for a file that is `what`, such as "a HEIC image". */
+/* Fails with MRF_UNSUPPORTED for a file that is `what`, such as "a GIF image". */
 bool picture_fail_unsupported(const char *what, mrf_error *error);
 bool picture_fail_animated(picture_format format, mrf_error *error);
+
+/* Fails with MRF_INVALID: a DNG was asked for. */
+bool picture_fail_not_raw(mrf_error *error);
 
 /* One writing of a file, whose pages the format holds. */
 typedef struct encoding {
@@ -67,8 +70,9 @@ static inline bool pause_between_steps(const mrf_context *context, double done, 
 typedef struct {
     const char *title;
     bool (*read)(decoding *job);
-    picture_format result;  /* that it is written in by default */
-    const char *extensions; /* those that no written format has, with spaces between them */
+    picture_format result;                /* that it is written in by default */
+    const char *extensions;               /* those that no written format has, with spaces between them */
+    bool (*read_isolated)(decoding *job); /* the part of `read` that needs isolation.h, or NULL */
 } picture_reader;
 
 const picture_reader *reader_of(picture_format format);
@@ -83,10 +87,21 @@ bool read_png(decoding *job);
 bool read_jpeg(decoding *job);
 bool read_tiff(decoding *job);
 bool read_webp(decoding *job);
+bool read_heif(decoding *job);
+bool read_raw(decoding *job);
+bool read_fits(decoding *job);
+bool read_raw_isolated(decoding *job);
+bool read_fits_isolated(decoding *job);
+
+/* Most raw files are TIFFs too. */
+bool tiff_is_raw(const uint8_t *bytes, size_t size);
 
 bool write_png(encoding *job);
 bool write_jpeg(encoding *job);
 bool write_tiff(encoding *job);
 bool write_webp(encoding *job);
+bool write_avif(encoding *job);
+bool write_dng(encoding *job);
+bool write_fits(encoding *job);
 
 #endif

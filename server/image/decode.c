@@ -67,11 +67,14 @@ static bool read_file(decoding *job) {
     *decoded = (picture){0};
     if (!format_of_file(job->bytes, job->size, &decoded->format, job->error))
         return false;
+    if (job->reading.destination == PICTURE_DNG && decoded->format != PICTURE_RAW)
+        return picture_fail_not_raw(job->error);
     decoded->metadata = calloc(1, sizeof *decoded->metadata);
     if (!decoded->metadata)
         return mrf_out_of_memory(job->error);
     errno = 0;
-    if (reader_of(decoded->format)->read(job) && colour_suit_destination(job) &&
+    if (reader_of(decoded->format)->read(job) &&
+        (decoded->colour == PICTURE_CAMERA || colour_suit_destination(job)) &&
         (!job->reading.drops_previews || job->is_probe || previews_drop(decoded->metadata, job->error))) {
         metadata_interpret_tags(decoded);
         return true;
@@ -100,6 +103,7 @@ bool picture_probe(const void *file, size_t size, const picture_reading *reading
                                shapes.pages[0],
                                shapes.page_count,
                                shapes.orientation,
+                               shapes.colour,
                                .working_bytes = job.working_bytes,
                                .left_out = shapes.metadata->left_out};
     for (int index = 0; index < shapes.page_count; index++) {
@@ -119,6 +123,8 @@ bool picture_decode(const void *file, size_t size, const picture_reading *readin
 
 int picture_page_channel(const picture *decoded, int page) {
     const picture_metadata *metadata = decoded->metadata;
+    if (metadata && (size_t)page < metadata->fits_channels.size / sizeof(int))
+        return ((const int *)metadata->fits_channels.bytes)[page];
     return metadata && page < metadata->tiff_page_count ? metadata->tiff_pages[page].channel : 0;
 }
 

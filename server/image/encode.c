@@ -1,10 +1,14 @@
 #include "server/image/codec.h"
 #include "server/image/colour.h"
+#include "server/image/raw/develop.h"
 
 #define BATCH_BYTES ((size_t)32 << 20) /* the pieces that wait to be joined */
 #define FIXED_BYTES ((size_t)1 << 20)
 #define LOSSLESS_WEBP_BYTES_A_PIXEL 32
 #define LOSSY_WEBP_BYTES_A_PIXEL 12
+#define AVIF_FIXED_BYTES ((size_t)16 << 20)
+#define AVIF_BYTES_A_PIXEL 30
+#define AVIF_COPIES 8
 
 static bool write_with_straight_alpha(encoding *job) {
     mrf_image page = {0};
@@ -19,10 +23,9 @@ static bool write_with_straight_alpha(encoding *job) {
     return ok;
 }
 
-bool picture_encode(const picture *source, const picture_writing *writing, const mrf_context *context,
-                    picture_bytes *file, mrf_error *error) {
+static bool encode_as_is(const picture *source, const picture_writing *writing, const mrf_context *context,
+                         picture_bytes *file, mrf_error *error) {
     static const picture_metadata no_metadata;
-    *file = (picture_bytes){0};
     for (int index = 0; index < source->page_count; index++)
         if (!picture_format_check(writing->format, &source->pages[index], source->page_count, error))
             return false;
@@ -41,6 +44,25 @@ bool picture_encode(const picture *source, const picture_writing *writing, const
     return true;
 }
 
+bool picture_encode(const picture *source, const picture_writing *writing, const mrf_context *context,
+                    picture_bytes *file, mrf_error *error) {
+    *file = (picture_bytes){0};
+    if (source->colour != PICTURE_CAMERA || writing->format == PICTURE_DNG)
+        return encode_as_is(source, writing, context, file, error);
+    mrf_image page = *source->pages;
+    page.type = source->has_depth ? source->depth : picture_format_nearest_type(writing->format, page.type);
+    page.samples = NULL;
+    picture developed = *source;
+    developed.pages = &page;
+    developed.colour = PICTURE_SCREEN;
+    const mrf_context first = mrf_context_part(context, 0, 0.5), second = mrf_context_part(context, 0.5, 1);
+    const bool ok = mrf_image_allocate(&page, error) &&
+                    raw_develop(&source->metadata->camera, source->pages, &page, &first, error) &&
+                    encode_as_is(&developed, writing, &second, file, error);
+    mrf_image_free(&page);
+    return ok;
+}
+
 size_t picture_encoding_bytes(const picture_writing *writing, int64_t pixels, size_t sample_bytes) {
     if (writing->format == PICTURE_WEBP) {
         /* Alpha is always coded losslessly. */
@@ -48,5 +70,9 @@ size_t picture_encoding_bytes(const picture_writing *writing, int64_t pixels, si
         return FIXED_BYTES + (size_t)pixels * (writing->is_lossless || has_alpha ? LOSSLESS_WEBP_BYTES_A_PIXEL
                                                                                  : LOSSY_WEBP_BYTES_A_PIXEL);
     }
+    if (writing->format == PICTURE_AVIF)
+        return AVIF_FIXED_BYTES + (size_t)pixels * AVIF_BYTES_A_PIXEL + AVIF_COPIES * sample_bytes;
+    if (writing->format == PICTURE_FITS)
+        return 4 * FIXED_BYTES + 2 * sample_bytes; /* a compressed image is first written plain */
     return FIXED_BYTES + sample_bytes + (sample_bytes < BATCH_BYTES ? sample_bytes : BATCH_BYTES);
 }

@@ -5,8 +5,18 @@
 #include "core/base/image.h"
 
 /* The formats that are written come first. */
-typedef enum { PICTURE_PNG, PICTURE_JPEG, PICTURE_TIFF, PICTURE_WEBP } picture_format;
-#define PICTURE_FORMAT_COUNT 4 /* that are written */
+typedef enum {
+    PICTURE_PNG,
+    PICTURE_JPEG,
+    PICTURE_TIFF,
+    PICTURE_WEBP,
+    PICTURE_AVIF,
+    PICTURE_DNG, /* which is read as PICTURE_RAW */
+    PICTURE_FITS,
+    PICTURE_HEIC,
+    PICTURE_RAW,
+} picture_format;
+#define PICTURE_FORMAT_COUNT 7 /* that are written */
 
 /* The formats that are written, as the `format` parameter spells them; NULL-terminated. */
 extern const char *const picture_format_names[];
@@ -21,7 +31,8 @@ typedef struct {
     int max_side;
     mrf_sample_type deepest_type;
     bool holds_alpha;
-    bool holds_stacks; /* several pages, channels beyond RGBA, premultiplied alpha, every sample type */
+    bool holds_arrays; /* several pages, channels beyond RGBA, every sample type */
+    bool holds_stacks; /* those, premultiplied alpha, and grey where white is zero */
     bool holds_cmyk;
 } picture_format_traits;
 

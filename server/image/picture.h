@@ -1,5 +1,5 @@
-/* Turns files into pictures and back: PNG, JPEG, TIFF and WebP, recognised by content.
- * Samples are never scaled, turned or gamma-corrected here; what a viewer needs travels in the metadata. */
+/* Turns files into pictures and back. Formats are recognised by content. Where a format allows it, samples
+ * are not scaled, turned or gamma-corrected here; what a viewer needs travels in the metadata. */
 #ifndef SERVER_IMAGE_PICTURE_H
 #define SERVER_IMAGE_PICTURE_H
 
@@ -14,6 +14,7 @@ typedef enum {
     PICTURE_SCREEN,        /* grey or RGB, where more is brighter */
     PICTURE_WHITE_IS_ZERO, /* grey, where more is darker */
     PICTURE_CMYK,          /* four amounts of ink; is_rgb is set, since C, M and Y vary together as RGB do */
+    PICTURE_CAMERA, /* linear light from a raw file, in 16 bits; encoding develops it, except into a DNG */
 } picture_colour;
 
 typedef struct picture_metadata picture_metadata;
@@ -28,6 +29,10 @@ typedef struct {
     picture_colour colour;
     int orientation;            /* EXIF's 1 to 8; 0 reads as 1. Pages stay as stored. */
     picture_metadata *metadata; /* may be NULL */
+    /* For encoding: the type that PICTURE_CAMERA is developed to, if not the format's deepest up to 16 bits.
+     * With a depth, FITS holds the pages' own type, and not the upload's scaled integers. */
+    bool has_depth;
+    mrf_sample_type depth;
 } picture;
 
 typedef struct {
@@ -47,6 +52,8 @@ typedef struct {
     picture_format destination;
     /* Leaves out thumbnails, previews and whatever else may hold a second copy of the pixels. */
     bool drops_previews;
+    bool stays_in_process; /* for fuzzers: no reader runs in a process of its own */
+    bool keeps_linear;     /* a raw file stays PICTURE_CAMERA, whatever the destination */
 } picture_reading;
 
 /* What decoding would give. */
@@ -56,6 +63,7 @@ typedef struct {
     mrf_image first_page; /* without samples */
     int page_count;
     int orientation;
+    picture_colour colour;
     int64_t pixels;       /* of all pages */
     size_t sample_bytes;  /* of all pages */
     size_t working_bytes; /* what decoding needs for a while, beside the file and the samples */
@@ -66,8 +74,8 @@ typedef struct {
 
 typedef struct {
     picture_format format;
-    int jpeg_quality;    /* 1 to 100, also for lossy WebP; 0 means the default */
-    bool is_lossless;    /* chooses between the two kinds of WebP */
+    int jpeg_quality;    /* 1 to 100, also for lossy WebP and AVIF; 0 means the default */
+    bool is_lossless;    /* chooses between the two kinds of WebP and of AVIF */
     bool strip_metadata; /* keeps only orientation, colour, resolution and a stack's axes */
 } picture_writing;
 
@@ -86,7 +94,8 @@ bool picture_is_image_file(const void *start, size_t size);
 /* The usual `result` for a file of this name. False unless it is named like a picture that is read. */
 bool picture_result_of_path(const char *path, picture_format *result);
 
-/* Reads the headers alone, in microseconds a page, and applies the limits on pixels and pages.
+/* Reads the headers alone, and applies the limits on pixels and pages. It takes microseconds a page, but
+ * for raw files and FITS also the milliseconds that starting a process takes.
  * Fails with MRF_UNSUPPORTED, MRF_TOO_LARGE or, for a damaged file, MRF_UNPROCESSABLE. */
 bool picture_probe(const void *file, size_t size, const picture_reading *reading, picture_header *header,
                    mrf_error *error);
@@ -107,7 +116,8 @@ size_t picture_encoding_bytes(const picture_writing *writing, int64_t pixels, si
 /* Releases the pages and the metadata of a decoded picture. Accepts a zeroed one. */
 void picture_free(picture *decoded);
 
-/* A page's place on the channel axis of an ImageJ, OME or tifffile stack; 0 where there is none. */
+/* A page's place on the channel axis of an ImageJ, OME or tifffile stack; 0 where there is none. Pages
+ * of FITS share a channel only if they are exposures in one cube. */
 int picture_page_channel(const picture *decoded, int page);
 
 /* Whether a viewer shows the stored rows as columns. */
@@ -115,9 +125,19 @@ static inline bool picture_is_transposed(int orientation) {
     return orientation >= 5;
 }
 
+/* The orientation that undoes another. All but the quarter turns undo themselves. */
+static inline int picture_inverse_orientation(int orientation) {
+    return orientation == 6 ? 8 : orientation == 8 ? 6 : orientation;
+}
+
 typedef struct {
     int x, y;
 } picture_point;
+
+static inline picture_point picture_displayed_size(int orientation, const mrf_image *page) {
+    return picture_is_transposed(orientation) ? (picture_point){page->height, page->width}
+                                              : (picture_point){page->width, page->height};
+}
 
 /* Where a viewer shows the stored pixel (x, y) of a page. */
 static inline picture_point picture_displayed_at(int orientation, const mrf_image *page, int x, int y) {

@@ -2,14 +2,22 @@
 #include "server/image/codec.h"
 
 #include "core/base/numbers.h"
+#include "server/image/byte_order.h"
 
 #include <string.h>
 
 static const picture_reader readers[] = {
-    [PICTURE_PNG] = {"PNG", read_png, PICTURE_PNG, ""},
-    [PICTURE_JPEG] = {"JPEG", read_jpeg, PICTURE_JPEG, ""},
-    [PICTURE_TIFF] = {"TIFF", read_tiff, PICTURE_TIFF, ""},
-    [PICTURE_WEBP] = {"WebP", read_webp, PICTURE_WEBP, ""},
+    [PICTURE_PNG] = {"PNG", read_png, PICTURE_PNG, "", NULL},
+    [PICTURE_JPEG] = {"JPEG", read_jpeg, PICTURE_JPEG, "", NULL},
+    [PICTURE_TIFF] = {"TIFF", read_tiff, PICTURE_TIFF, "", NULL},
+    [PICTURE_WEBP] = {"WebP", read_webp, PICTURE_WEBP, "", NULL},
+    [PICTURE_AVIF] = {"AVIF", read_heif, PICTURE_AVIF, "", NULL},
+    [PICTURE_FITS] = {"FITS", read_fits, PICTURE_FITS, "", read_fits_isolated},
+    [PICTURE_HEIC] = {"HEIC", read_heif, PICTURE_JPEG, "heic heif hif", NULL},
+    [PICTURE_RAW] =
+        {"camera raw", read_raw, PICTURE_DNG,
+         "3fr arw cr2 cr3 crw dcr erf fff iiq kdc mef mos mrw nef nrw orf pef raf rw2 rwl sr2 srf srw",
+         read_raw_isolated},
 };
 
 typedef struct {
@@ -25,9 +33,24 @@ static const struct {
     signature mark;
     picture_format format;
 } readable[] = {
-    {AT(0, "\x89PNG"), PICTURE_PNG}, {AT(0, "\xff\xd8\xff"), PICTURE_JPEG}, {AT(0, "II*\0"), PICTURE_TIFF},
-    {AT(0, "MM\0*"), PICTURE_TIFF},  {AT(0, "II+\0"), PICTURE_TIFF},        {AT(0, "MM\0+"), PICTURE_TIFF},
-    {AT(8, "WEBP"), PICTURE_WEBP},
+    {AT(0, "\x89PNG"), PICTURE_PNG},   {AT(0, "\xff\xd8\xff"), PICTURE_JPEG},
+    {AT(0, "II*\0"), PICTURE_TIFF},    {AT(0, "MM\0*"), PICTURE_TIFF},
+    {AT(0, "II+\0"), PICTURE_TIFF},    {AT(0, "MM\0+"), PICTURE_TIFF},
+    {AT(8, "WEBP"), PICTURE_WEBP},     {AT(0, "SIMPLE  ="), PICTURE_FITS},
+    {AT(4, "ftypavi"), PICTURE_AVIF},  {AT(4, "ftyphe"), PICTURE_HEIC},
+    {AT(4, "ftypmif"), PICTURE_HEIC},  {AT(4, "ftypmsf1"), PICTURE_HEIC},
+    {AT(4, "ftypcrx"), PICTURE_RAW},                                 /* Canon CR3 */
+    {AT(6, "HEAPCCDR"), PICTURE_RAW},                                /* Canon CRW */
+    {AT(0, "FUJIFILM"), PICTURE_RAW},  {AT(0, "IIRO"), PICTURE_RAW}, /* Olympus */
+    {AT(0, "IIRS"), PICTURE_RAW},      {AT(0, "MMOR"), PICTURE_RAW},
+    {AT(0, "IIU\0"), PICTURE_RAW},                                   /* Panasonic */
+    {AT(0, "\0MRM"), PICTURE_RAW},                                   /* Minolta */
+    {AT(0, "IIII"), PICTURE_RAW},                                    /* Phase One */
+    {AT(0, "MMMM"), PICTURE_RAW},      {AT(0, "PWAD"), PICTURE_RAW}, /* Sinar */
+    {AT(0, "qkt"), PICTURE_RAW},                                     /* Apple QuickTake */
+    {AT(0, "DSC-Image"), PICTURE_RAW},                               /* Rollei */
+    {AT(25, "ARECOYK"), PICTURE_RAW},                                /* Contax */
+    {AT(0, "NOKIARAW"), PICTURE_RAW},  {AT(0, "ARRI"), PICTURE_RAW},
 };
 
 typedef struct {
@@ -37,18 +60,6 @@ typedef struct {
 
 /* The first that matches, in these two lists, names the file. */
 static const foreign_kind foreign_images[] = {
-    {AT(4, "ftypavi"), "an AVIF image"},
-    {AT(4, "ftyphe"), "a HEIC image"},
-    {AT(4, "ftypmif1"), "a HEIF (HEIC or AVIF) image"},
-    {AT(4, "ftypmsf1"), "a HEIF (HEIC or AVIF) sequence"},
-    {AT(4, "ftypcrx"), "a camera raw file (CR3)"},
-    {AT(6, "HEAPCCDR"), "a camera raw file (CRW)"},
-    {AT(0, "FUJIFILM"), "a camera raw file (RAF)"},
-    {AT(0, "IIRO"), "a camera raw file (ORF)"},
-    {AT(0, "IIRS"), "a camera raw file (ORF)"},
-    {AT(0, "MMOR"), "a camera raw file (ORF)"},
-    {AT(0, "IIU\0"), "a camera raw file (RW2)"},
-    {AT(0, "\0MRM"), "a camera raw file (MRW)"},
     {AT(0, "FOVb"), "a camera raw file (X3F)"},
     {AT(0, "GIF8"), "a GIF image or animation"},
     {AT(0, "BM"), "a BMP image"},
@@ -61,7 +72,6 @@ static const foreign_kind foreign_images[] = {
     {AT(0, "gimp xcf"), "a GIMP (XCF) document"},
     {AT(0, "\x76\x2f\x31\x01"), "an OpenEXR image"},
     {AT(0, "#?RADIANCE"), "a Radiance HDR image"},
-    {AT(0, "SIMPLE  ="), "a FITS image"},
     {AT(128, "DICM"), "a DICOM image"},
     {AT(0, "ZISRAWFILE"), "a Zeiss CZI image"},
     {AT(0, "\xda\xce\xbe\x0a"), "a Nikon ND2 image"},
@@ -107,7 +117,7 @@ const picture_reader *reader_of(picture_format format) {
 
 bool picture_result_of_path(const char *path, picture_format *result) {
     for (size_t index = 0; index < MRF_COUNT(readers); index++) {
-        if (path_has_extension(path, readers[index].extensions)) {
+        if (readers[index].read && path_has_extension(path, readers[index].extensions)) {
             *result = readers[index].result;
             return true;
         }
@@ -115,12 +125,28 @@ bool picture_result_of_path(const char *path, picture_format *result) {
     return picture_format_of_path(path, result);
 }
 
+/* Whether a brand is among those that open a HEIF file. */
+static bool has_brand(const uint8_t *file, size_t size, const char *brand) {
+    const size_t end = number_load(file, 4, true);
+    for (size_t at = 8; at + 4 <= end && at + 4 <= size; at += 4)
+        if (memcmp(file + at, brand, 4) == 0)
+            return true;
+    return false;
+}
+
+/* Some formats share their first bytes. */
+static picture_format exact_format(picture_format marked, const uint8_t *file, size_t size) {
+    if (marked == PICTURE_HEIC && has_brand(file, size, "avif"))
+        return PICTURE_AVIF;
+    return marked == PICTURE_TIFF && tiff_is_raw(file, size) ? PICTURE_RAW : marked;
+}
+
 bool format_of_file(const uint8_t *file, size_t size, picture_format *format, mrf_error *error) {
     if (size == 0)
         return mrf_fail(error, MRF_INVALID, "the image is empty; send a PNG, JPEG, TIFF or WebP file");
     for (size_t index = 0; index < MRF_COUNT(readable); index++) {
         if (matches(&readable[index].mark, file, size)) {
-            *format = readable[index].format;
+            *format = exact_format(readable[index].format, file, size);
             return true;
         }
     }
@@ -128,8 +154,8 @@ bool format_of_file(const uint8_t *file, size_t size, picture_format *format, mr
     if (what || (what = kind_among(other_files, MRF_COUNT(other_files), file, size)))
         return picture_fail_unsupported(what, error);
     return mrf_fail(error, MRF_UNSUPPORTED,
-                    "the file is not a PNG, JPEG, TIFF or WebP image; send the bytes of one, unchanged "
-                    "(with curl, --data-binary @FILE)");
+                    "the file is not a PNG, JPEG, TIFF, WebP, HEIC, AVIF, FITS or camera raw image; send the "
+                    "bytes of one, unchanged (with curl, --data-binary @FILE)");
 }
 
 bool picture_recognise(const void *file, size_t size, picture_format *result, mrf_error *error) {
@@ -137,6 +163,12 @@ bool picture_recognise(const void *file, size_t size, picture_format *result, mr
     if (!format_of_file(file, size, &format, error))
         return false;
     *result = readers[format].result;
+    picture_header header;
+    if (format == PICTURE_HEIC &&
+        picture_probe(file, size, &(picture_reading){.limits.max_pixels = INT64_MAX}, &header,
+                      &(mrf_error){0}) &&
+        !picture_format_check(*result, &header.first_page, 1, &(mrf_error){0}))
+        *result = PICTURE_PNG; /* JPEG would lose its depth or alpha */
     return true;
 }
 
@@ -156,6 +188,10 @@ bool picture_fail_animated(picture_format format, mrf_error *error) {
                     "the file is an animated %s, and animations are not supported; send its frames one by "
                     "one, or as the pages of a TIFF",
                     readers[format].title);
+}
+
+bool picture_fail_not_raw(mrf_error *error) {
+    return mrf_fail(error, MRF_INVALID, "format dng holds only the picture of a camera raw file; use tiff");
 }
 
 bool picture_fail_damaged(picture_format format, const char *reason, mrf_error *error) {

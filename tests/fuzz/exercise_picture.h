@@ -23,12 +23,15 @@ static inline size_t bytes_of(const mrf_image *page) {
 }
 
 static inline void check_written(const picture *source, picture_format format, picture_bytes file) {
+    /* FITS tells neither channels from pages, nor a single row from a spectrum. */
+    if (format == PICTURE_FITS && source->format != PICTURE_FITS)
+        return;
     picture again;
     mrf_error error;
-    require(picture_decode(file.data, file.size, &(picture_reading){.destination = format}, &(mrf_context){0},
+    require(picture_decode(file.data, file.size, &(picture_reading){.destination = format, .stays_in_process = true}, &(mrf_context){0},
                            &again, &error),
             error.detail);
-    require(again.page_count == source->page_count, "pages were lost");
+    require(again.page_count == source->page_count || format == PICTURE_FITS, "pages were lost");
     const bool is_exact =
         format == PICTURE_TIFF || (format == PICTURE_PNG && !source->pages->is_premultiplied);
     for (int index = 0; is_exact && index < source->page_count; index++) {
@@ -50,7 +53,7 @@ static inline void check_header(const picture *decoded, const picture_header *he
 }
 
 static inline void convert(const uint8_t *bytes, size_t size, picture_format destination) {
-    const picture_reading reading = {{.max_pixels = 20000, .max_pages = 20}, destination};
+    const picture_reading reading = {{.max_pixels = 20000, .max_pages = 20}, destination, .stays_in_process = true};
     const mrf_context context = {.isa = mrf_isa_best()};
     picture_header header;
     picture decoded;
@@ -60,7 +63,7 @@ static inline void convert(const uint8_t *bytes, size_t size, picture_format des
         return;
     check_header(&decoded, &header);
     /* A change of type, as depth=float makes, has a stack's description rewritten. */
-    if (destination == PICTURE_TIFF && decoded.pages->type == MRF_U16 && size % 3 == 0)
+    if (destination == PICTURE_TIFF && decoded.pages->type == MRF_U16 && !decoded.pages->has_alpha && size % 3 == 0)
         decoded.pages->type = MRF_I16;
     picture_bytes file;
     if (picture_encode(&decoded, &(picture_writing){destination, .strip_metadata = size % 5 == 0}, &context,
@@ -73,12 +76,14 @@ static inline void convert(const uint8_t *bytes, size_t size, picture_format des
 }
 
 static inline void exercise_picture(const uint8_t *bytes, size_t size, picture_format format) {
-    picture_format found = format;
+    picture_header header;
+    picture_format result;
     mrf_error error;
-    if (!picture_recognise(bytes, size, &found, &error) || found != format)
+    if (!picture_probe(bytes, size, &(picture_reading){.stays_in_process = true}, &header, &error) || header.format != format)
         return;
-    convert(bytes, size, format);
-    convert(bytes, size, (picture_format)((format + 1 + size / 2 % 3) % PICTURE_FORMAT_COUNT));
+    require(picture_recognise(bytes, size, &result, &error), error.detail);
+    convert(bytes, size, result);
+    convert(bytes, size, (picture_format)((result + 1 + size / 2 % (PICTURE_FORMAT_COUNT - 1)) % PICTURE_FORMAT_COUNT));
 }
 
 #endif

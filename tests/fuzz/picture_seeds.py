@@ -1,13 +1,19 @@
 """Seeds for the fuzz targets of the image formats."""
 
+import io
 import struct
 import sys
 import zlib
 from pathlib import Path
 
+import numpy as np
+from astropy.io import fits
+
 sys.path.append(str(Path(__file__).resolve().parents[2]))
 
 from tests import image_files as files  # noqa: E402
+from tests import raw_files  # noqa: E402
+from tests.heif_files import avif, heic  # noqa: E402
 from tests.image_files import random_samples, saved, scene, tiff  # noqa: E402
 
 
@@ -56,8 +62,42 @@ def webp():
     return [saved(small(mode), "webp", lossless=exact) for mode in ("RGB", "LA") for exact in (False, True)]
 
 
+def heif():
+    colour, clear = (np.asarray(scene(mode, 128, 64)) for mode in ("RGB", "RGBA"))
+    exif = files.camera_exif(6)[6:]
+    return [
+        heic(colour),
+        heic(clear.astype("u2") * 257, "-b", 10),
+        avif(clear, "--irot", 1, "--imir", 0, "--exif", "exif", exif=exif),
+        avif(colour, "--grid", "2x1", "--depth", 10, "--cicp", "9/16/9"),
+        avif(colour, "--yuv", 400, "--range", "limited", "--cicp", "12/4/6"),
+    ]
+
+
+def raw():
+    light = random_samples((24, 24, 3)) / 255
+    crop = [(50719, "I", 2, (1, 1)), (50720, "I", 2, (20, 20)), (files.ORIENTATION, "H", 1, 6)]
+    sensors = [(light, raw_files.RGGB), (light, raw_files.XTRANS), (light, None), (light[..., 0], None)]
+    return [raw_files.dng(raw_files.exposed(*sensor), sensor[1], crop) for sensor in sensors]
+
+
+def fits_files():
+    scaled = fits.ImageHDU(random_samples((3, 5, 6), "i2"))
+    scaled.header.update(BSCALE=0.5, BZERO=3, BLANK=7, ROWORDER="TOP-DOWN", BAYERPAT="RGGB")
+    table = fits.BinTableHDU.from_columns([fits.Column("FLUX", "D", array=[1.5])])
+    methods = {"RICE_1": "f4", "GZIP_2": "i4", "HCOMPRESS_1": "i2", "PLIO_1": "u1"}
+    grey = np.asarray(scene("L", 32, 16))
+    packed = [fits.CompImageHDU(grey.astype(methods[name]), compression_type=name) for name in methods]
+    for unit in scaled, table, *packed:
+        file = io.BytesIO()
+        fits.HDUList([fits.PrimaryHDU(random_samples((2, 4, 5), "f4")), unit]).writeto(file)
+        yield file.getvalue()
+
+
 def write_seeds(format):
     """Into the folder that the command line names."""
-    seeds = {"png": png, "jpeg": jpeg, "tiff": tiffs, "webp": webp}[format]()
-    for index, seed in enumerate([*seeds, files.with_all_metadata(format, orientation=6)]):
+    by_pillow = {"png": png, "jpeg": jpeg, "tiff": tiffs, "webp": webp}
+    seeds = list({**by_pillow, "heif": heif, "raw": raw, "fits": fits_files}[format]())
+    seeds += [files.with_all_metadata(format, orientation=6)] if format in by_pillow else []
+    for index, seed in enumerate(seeds):
         Path(sys.argv[1], f"seed-{index}").write_bytes(seed)

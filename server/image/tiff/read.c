@@ -35,8 +35,6 @@ static bool is_preview(const tag_set *tags) {
 static bool check_kind(const tiff_reader *reader, const tag_set *tags) {
     mrf_error *error = reader->job->error;
     const tag *metamorph = tags_find(tags, TAG_METAMORPH_PLANES);
-    if (tags_find(tags, TIFFTAG_DNGVERSION))
-        return picture_fail_unsupported("a camera raw file (DNG)", error);
     /* CR2's mark follows the header, where another file's samples may start. */
     if (memcmp(reader->file.bytes + HEADER_BYTES, "CR\2", 3) == 0 &&
         tags_number(tags, TIFFTAG_STRIPOFFSETS, 0) > HEADER_BYTES && tags_find(tags, TIFFTAG_MAKE))

@@ -1,0 +1,67 @@
+"""Raw files: quality on simulated Bayer shots, and the cost of a large one beside a JPEG."""
+
+import statistics
+from collections.abc import Iterator
+
+from tests.bench import peers
+from tests.bench.daemon import serve
+from tests.bench.images import Array, encode, psnr
+from tests.bench.plan import Plan
+from tests.bench.real import AUTOMATIC, LARGE
+from tests.bench.results import Row
+from tests.raw_files import developed, dng, exposed, to_light
+
+NOISY, PEER = "not denoised", "FFDNet after development, best σ"
+PHOTONS = (150, 800)
+SHOTS, SIDE = 8, 256  # FFDNet runs several times on each
+SIGMAS = [4 * 1.15**step for step in range(18)]
+LARGE_RAW, LARGE_JPEG = f"{LARGE} DNG", f"{LARGE} JPEG"
+
+
+def shot_case(photons: int) -> str:
+    return f"Bayer, {photons} photons at white"
+
+
+def middle(image: Array) -> Array:
+    top, left = (image.shape[0] - SIDE) // 2, (image.shape[1] - SIDE) // 2
+    return image[top:top + SIDE, left:left + SIDE]
+
+
+def best_psnr(denoise: peers.Denoiser, noisy: Array, clean: Array) -> float:
+    """The score has one peak over sigma, which bisection finds."""
+    scores: dict[int, float] = {}
+    low, high = 0, len(SIGMAS) - 1
+    while low < high:
+        step = (low + high) // 2
+        for index in {step, step + 1} - set(scores):
+            scores[index] = psnr(denoise(noisy, SIGMAS[index]), clean)
+        low, high = (step + 1, high) if scores[step] < scores[step + 1] else (low, step)
+    return scores[low]
+
+
+def raw_quality(plan: Plan) -> Iterator[Row]:
+    """LibRaw develops every picture, and the truth is the photograph that the shot was made from."""
+    photographs = plan.image_set("cbsd68")
+    truths = [middle(image) for image in photographs[:: max(len(photographs) // SHOTS, 1)][:SHOTS]]
+    ffdnet = [peers.denoiser(peer, plan.peers, colour=True) for peer in peers.available(plan, peers.ONNX)]
+    with serve(plan.program) as daemon:
+        for photons in PHOTONS:
+            scores: dict[str, list[float]] = {}
+            for seed, truth in enumerate(truths):
+                shot = dng(exposed(to_light(truth), photons=photons, seed=seed))
+                noisy, ours = developed(shot), developed(daemon.denoise(shot).body)
+                found = {NOISY: psnr(noisy, truth), AUTOMATIC: psnr(ours, truth)}
+                found |= {PEER: best_psnr(denoise, noisy, truth) for denoise in ffdnet}
+                for subject, score in found.items():
+                    scores.setdefault(subject, []).append(score)
+            for subject, each in scores.items():
+                yield Row(subject, shot_case(photons), {"psnr": statistics.mean(each), "images": len(each)})
+
+
+def raw_cost(plan: Plan) -> Iterator[Row]:
+    picture = plan.noisy_picture(LARGE, colour=True)
+    shot = dng(exposed(to_light(picture.astype("f4"))))
+    for case, file in {LARGE_JPEG: encode(picture, "jpeg"), LARGE_RAW: shot}.items():
+        with serve(plan.program) as daemon:
+            seconds = daemon.denoise(file).seconds
+            yield Row(AUTOMATIC, case, {"request_seconds": seconds, "peak_bytes": daemon.memory_bytes("VmHWM")})

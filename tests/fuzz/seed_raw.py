@@ -1,0 +1,3 @@
+from picture_seeds import write_seeds
+
+write_seeds("raw")
