@@ -14,6 +14,11 @@ typedef struct {
     mrf_cascade *grey, *colour; /* a cascade has one or both */
 } mrf_model;
 
+/* A cascade's part for 1 or 3 channels, or NULL. */
+static inline const mrf_cascade *mrf_model_part(const mrf_model *model, int channels) {
+    return channels == 1 ? model->grey : model->colour;
+}
+
 /* Releases the parts. Accepts a zeroed model. */
 void mrf_model_free(mrf_model *model);
 

@@ -15,7 +15,8 @@ typedef struct {
     bool has_alpha; /* the last channel is opacity */
     bool is_premultiplied;
     mrf_sample_type type;
-    void *samples; /* owned; interleaved, in native byte order, rows without padding */
+    void *samples;  /* owned; interleaved, in native byte order, rows without padding */
+    bool is_mosaic; /* the file says that its one channel lies under a 2×2 colour filter */
     bool has_nodata;
     double nodata; /* the sample value that stands for no measurement */
 } mrf_image;

@@ -19,6 +19,10 @@ typedef struct mrf_sink {
     void *data;
 } mrf_sink;
 
+typedef struct {
+    int left, top, width, height;
+} mrf_rectangle;
+
 /* Reads a run that may lie partly or wholly outside the picture, which continues by reflection. */
 void mrf_source_read_mirrored(const mrf_source *source, int x, int y, int count, float *pixels);
 

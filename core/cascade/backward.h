@@ -14,9 +14,11 @@ typedef struct {
 
 size_t mrf_cascade_gradient_bytes(const mrf_cascade *cascade, int side);
 
-/* The loss is log(mean squared error / σ² + 0.02): like PSNR it weighs easy and hard pictures alike, and the
- * constant keeps flat patches from ruling. The side is a multiple of 4. */
-double mrf_cascade_gradient(const mrf_packed_cascade *packed, const mrf_example *example, float *gradient,
-                            void *scratch);
+/* The loss is log((mean squared error + the example's least error²) / σ² + 0.02): like PSNR it weighs easy
+ * and hard pictures alike, and the constants keep flat and clean patches from ruling. The side is a multiple
+ * of 4. It overwrites the gradient up to the survey's. The probe's is that of the Gaussian likelihood of the
+ * errors, which changes nothing else. With a map, it adds the derivatives by the codes to `d_findings`. */
+double mrf_cascade_gradient(const mrf_packed_cascade *packed, const mrf_example *example,
+                            mrf_found_noise found, mrf_finding *d_findings, float *gradient, void *scratch);
 
 #endif

@@ -36,6 +36,11 @@ static bool check_shape(const mrf_cascade_shape *shape, mrf_error *error) {
     return true;
 }
 
+static void place(mrf_tensor *tensor, size_t *offset) {
+    tensor->offset = *offset;
+    *offset += mrf_tensor_size(*tensor);
+}
+
 static mrf_stage lay_out_stage(const mrf_cascade_shape *shape, int index, size_t *offset) {
     const int stride = shape->stages[index].stride, filters = shape->stages[index].filters;
     const int groups = shape->stages[index].groups, patch = 4 * stride * stride * shape->channels;
@@ -59,12 +64,25 @@ static mrf_stage lay_out_stage(const mrf_cascade_shape *shape, int index, size_t
             [MRF_CONTEXT] = {0, 9, groups},
             [MRF_GUIDANCE] = {0, mrf_guide_count(shape->channels), groups},
             [MRF_RESPONSE] = {0, mrf_feature_count(shape->channels), 2 * filters + 2 * groups + 1},
+            [MRF_STEERING] = {0, MRF_CODES, 2 * filters + 2 * groups},
         }};
-    for (int i = 0; i < MRF_TENSORS; i++) {
-        stage.tensors[i].offset = *offset;
-        *offset += mrf_tensor_size(stage.tensors[i]);
-    }
+    for (int i = 0; i < MRF_STEERING; i++)
+        place(&stage.tensors[i], offset);
     return stage;
+}
+
+static void lay_out(mrf_cascade *cascade) {
+    const mrf_cascade_shape *shape = &cascade->shape;
+    size_t *offset = &cascade->weight_count;
+    for (int i = 0; i < shape->stage_count; i++)
+        cascade->stages[i] = lay_out_stage(shape, i, offset);
+    cascade->stage_weight_count = *offset;
+    for (int i = 0; i < shape->stage_count; i++)
+        place(&cascade->stages[i].tensors[MRF_STEERING], offset);
+    cascade->probe = (mrf_tensor){0, 1, 2 * shape->stages[shape->stage_count - 1].groups + MRF_MOST_FEATURES};
+    place(&cascade->probe, offset);
+    cascade->survey_offset = *offset;
+    *offset += mrf_survey_weight_count();
 }
 
 mrf_cascade *mrf_cascade_new(const mrf_cascade_shape *shape, mrf_error *error) {
@@ -73,8 +91,7 @@ mrf_cascade *mrf_cascade_new(const mrf_cascade_shape *shape, mrf_error *error) {
     mrf_cascade *cascade = calloc(1, sizeof *cascade);
     if (cascade) {
         cascade->shape = *shape;
-        for (int i = 0; i < shape->stage_count; i++)
-            cascade->stages[i] = lay_out_stage(shape, i, &cascade->weight_count);
+        lay_out(cascade);
         cascade->weights = mrf_allocate_zeroed(cascade->weight_count, sizeof(float));
     }
     if (cascade && cascade->weights)
@@ -86,8 +103,10 @@ mrf_cascade *mrf_cascade_new(const mrf_cascade_shape *shape, mrf_error *error) {
 
 mrf_cascade *mrf_cascade_copy(const mrf_cascade *cascade, mrf_error *error) {
     mrf_cascade *copy = mrf_cascade_new(&cascade->shape, error);
-    if (copy)
+    if (copy) {
         memcpy(copy->weights, cascade->weights, cascade->weight_count * sizeof(float));
+        copy->has_survey = cascade->has_survey;
+    }
     return copy;
 }
 
@@ -97,20 +116,34 @@ void mrf_cascade_free(mrf_cascade *cascade) {
     free(cascade);
 }
 
-bool mrf_cascade_check_weights(const mrf_cascade *cascade, mrf_error *error) {
-    for (int i = 0; i < cascade->shape.stage_count; i++) {
-        for (int name = 0; name < MRF_TENSORS; name++) {
-            const mrf_tensor tensor = cascade->stages[i].tensors[name];
-            const float *weights = cascade->weights + tensor.offset;
-            const float lowest = name == MRF_GATHER || name == MRF_POOL ? 0 : -LARGEST_WEIGHT;
-            for (size_t j = 0; j < mrf_tensor_size(tensor); j++)
-                if (!(weights[j] >= lowest && weights[j] <= LARGEST_WEIGHT))
-                    return mrf_fail(error, MRF_INVALID,
-                                    "value %zu of 'weights' is %g, and must lie from %g to %g",
-                                    tensor.offset + j, weights[j], lowest, LARGEST_WEIGHT);
-        }
-    }
+static bool check_range(const mrf_cascade *cascade, size_t first, size_t count, float lowest,
+                        mrf_error *error) {
+    const size_t own = cascade->stage_weight_count;
+    for (size_t i = first; i < first + count; i++)
+        if (!(cascade->weights[i] >= lowest && cascade->weights[i] <= LARGEST_WEIGHT))
+            return mrf_fail(error, MRF_INVALID, "value %zu of '%s' is %g, and must lie from %g to %g",
+                            i < own ? i : i - own, i < own ? "weights" : "survey", cascade->weights[i],
+                            lowest, LARGEST_WEIGHT);
     return true;
+}
+
+bool mrf_cascade_check_weights(const mrf_cascade *cascade, mrf_error *error) {
+    bool ok = check_range(cascade, 0, cascade->weight_count, -LARGEST_WEIGHT, error);
+    for (int i = 0; ok && i < cascade->shape.stage_count; i++) {
+        const mrf_tensor gather = cascade->stages[i].tensors[MRF_GATHER],
+                         pool = cascade->stages[i].tensors[MRF_POOL];
+        ok = check_range(cascade, gather.offset, mrf_tensor_size(gather), 0, error) &&
+             check_range(cascade, pool.offset, mrf_tensor_size(pool), 0, error);
+    }
+    return ok;
+}
+
+/* A stage's patches reach 1.5 strides each way and their weights 2 more. The bound looks 3 cells further. */
+int mrf_cascade_reach(const mrf_cascade *cascade) {
+    int reach = 3 * MRF_CELL;
+    for (int i = 0; i < cascade->shape.stage_count; i++)
+        reach += 4 * cascade->stages[i].stride;
+    return reach;
 }
 
 double mrf_cascade_flops(const mrf_cascade *cascade) {

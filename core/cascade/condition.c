@@ -1,101 +1,159 @@
 #include "core/cascade/condition.h"
 
-#include "core/base/numbers.h"
-
-#include <math.h>
-
 /* The levels that training covers. */
 #define FAINTEST 1.0F
 #define STRONGEST 90.0F
+#define LEAST_LEVEL 1e-5F
 /* Keeps the logarithm of an empty band or a noiseless place finite. */
 #define VARIANCE_FLOOR 0.02F
-#define FAR_AWAY 1e30F
+#define FAR_AWAY 1e20F
+/* Where a photograph's span lies on the scale of 0 to 255. */
+#define USUAL_LOW 20.0F
+#define USUAL_SPAN 215.0F
+
+enum { BLOCKS_IN_THE_MEAN = 64 };
 
 /* Half the logarithm of a ratio of variances, and exactly 0 at 1. */
 static float log_deviation(float ratio) {
-    return 0.5F * logf((mrf_clamp(ratio, 0, 64) + VARIANCE_FLOOR) / (1 + VARIANCE_FLOOR));
+    return ratio == 1 ? 0 : 0.5F * logf((mrf_clamp(ratio, 0, 64) + VARIANCE_FLOOR) / (1 + VARIANCE_FLOOR));
 }
 
-/* The spectrum's mean over all coefficients: about 1, unless a caller has scaled some axes. */
-static float spectral_power(const mrf_noise *noise) {
-    float sum = 0;
-    for (int i = 1; i < MRF_NOISE_BLOCK * MRF_NOISE_BLOCK; i++)
-        for (int axis = 0; axis < noise->channels; axis++)
-            sum += noise->spectrum[axis][mrf_noise_band(i % MRF_NOISE_BLOCK, i / MRF_NOISE_BLOCK)];
-    return fmaxf(sum / (float)(noise->channels * (MRF_NOISE_BLOCK * MRF_NOISE_BLOCK - 1)), 1e-12F);
-}
-
-/* Over the darker three quarters of the scale, where most pixels lie. */
-static float typical_variance(const mrf_noise *noise, int channel) {
-    enum { FIRST = 1, END = 3 * MRF_NOISE_KNOTS / 4 };
-    float sum = 0;
-    for (int knot = FIRST; knot < END; knot++)
-        sum += noise->deviation[channel][knot] * noise->deviation[channel][knot];
-    return fmaxf(sum / (END - FIRST), 1e-12F);
-}
-
-static mrf_clip clip_at(const mrf_noise *noise, int channel, float limit, float inward) {
-    if (!isfinite(limit))
-        return (mrf_clip){-inward * FAR_AWAY, inward};
-    const float near = limit + 0.5F * inward * mrf_noise_deviation(noise, channel, limit);
-    return (mrf_clip){limit, inward * fmaxf(mrf_noise_deviation(noise, channel, near), 1e-3F)};
-}
-
-static void tabulate_channel(const mrf_noise *noise, int channel, float variance, mrf_condition *condition) {
-    const mrf_clip *clips = condition->clips[channel];
-    for (int i = 0; i < MRF_GUIDE_LEVELS; i++) {
-        const float level = ((float)i + 0.5F) * 256 / MRF_GUIDE_LEVELS;
-        const float deviation = mrf_noise_deviation(noise, channel, level);
-        const float clipping = fminf(mrf_clip_bias(clips[0], level) / clips[0].deviation +
-                                         mrf_clip_bias(clips[1], level) / clips[1].deviation,
-                                     0.5F);
-        const float narrowing = 1 - 1.1F * clipping; /* clipped noise is weaker */
-        const float ratio = deviation * deviation / variance;
-        condition->by_level[channel][i].variance = ratio * narrowing * narrowing;
-        condition->by_level[channel][i].log_deviation = log_deviation(ratio);
-        condition->by_level[channel][i].clipping = clipping / MRF_CLIP_BIAS;
-    }
-}
-
-void mrf_condition_on(const mrf_noise *noise, mrf_condition *condition) {
-    const int channels = noise->channels;
-    const float power = spectral_power(noise);
-    float variance = 0;
-    for (int c = 0; c < channels; c++)
-        variance += typical_variance(noise, c) / (float)channels;
-    const float sigma = sqrtf(variance * power);
-    condition->channels = channels;
-    condition->sigma = fmaxf(sigma, FAINTEST);
-    condition->share = sigma * sigma / (condition->sigma * condition->sigma);
-    condition->is_clipped = isfinite(noise->clip_low) || isfinite(noise->clip_high);
-
-    float *features = condition->features;
+/* `shares` are the channels' variances over their mean, and `unit` takes a level to the scale of 0 to 255. */
+static void describe(int channels, float level, float unit, const float spectrum[3][MRF_NOISE_BANDS],
+                     const float *shares, mrf_block_condition *block) {
+    const float power = mrf_spectrum_power(spectrum, channels);
+    *block = (mrf_block_condition){.sigma = fmaxf(level * sqrtf(power), LEAST_LEVEL)};
+    block->level = fmaxf(level, block->sigma);
+    float *features = block->features;
     features[0] = 1;
-    features[1] = 0.7F * logf(mrf_clamp(sigma, FAINTEST, STRONGEST) / 25);
+    features[1] = 0.7F * logf(mrf_clamp(block->sigma * unit, FAINTEST, STRONGEST) / 25);
     features[2] = 0.4F * features[1] * features[1];
     for (int c = 0; c < channels; c++) {
         for (int band = 0; band < MRF_NOISE_BANDS; band++)
             features[MRF_FEATURE_SPECTRUM + c * MRF_NOISE_BANDS + band] =
-                log_deviation(noise->spectrum[c][band] / power);
-        features[MRF_MOST_FEATURES - 3 + c] = log_deviation(typical_variance(noise, c) / variance);
-        condition->clips[c][0] = clip_at(noise, c, noise->clip_low, 1);
-        condition->clips[c][1] = clip_at(noise, c, noise->clip_high, -1);
-        tabulate_channel(noise, c, variance, condition);
+                log_deviation(spectrum[c][band] / power);
+        if (channels == 3)
+            features[MRF_FEATURE_SPECTRUM + 3 * MRF_NOISE_BANDS + c] = log_deviation(shares[c]);
     }
 }
 
-void mrf_condition_guide(const mrf_condition *condition, const float *means, float *guide) {
-    const float each = condition->channels == 1 ? 1 : 1.0F / 3;
-    float variance = 0, brightness = 0, clipping = 0;
-    for (int c = 0; c < condition->channels; c++) {
-        const float level = mrf_clamp(means[c], 0, 255);
-        const int i = (int)(level * (MRF_GUIDE_LEVELS / 256.0F));
-        variance += each * condition->by_level[c][i].variance;
-        clipping += each * condition->by_level[c][i].clipping;
-        brightness += each * level;
-        guide[MRF_GUIDE_DEVIATION + c] = condition->by_level[c][i].log_deviation;
+static void describe_whole(const mrf_noise *noise, mrf_block_condition *whole) {
+    enum { FIRST = 1, END = 3 * MRF_NOISE_KNOTS / 4 }; /* the darker three quarters, where most pixels lie */
+    float shares[3] = {0}, variance = 0;
+    for (int c = 0; c < noise->channels; c++) {
+        for (int knot = FIRST; knot < END; knot++)
+            shares[c] += noise->deviation[c][knot] * noise->deviation[c][knot] / (END - FIRST);
+        variance += shares[c] / (float)noise->channels;
     }
-    guide[MRF_GUIDE_PRECISION] = (1 + VARIANCE_FLOOR) / (variance + VARIANCE_FLOOR);
-    guide[MRF_GUIDE_BRIGHTNESS] = brightness * (1.0F / 128) - 1;
-    guide[MRF_GUIDE_CLIPPING] = clipping;
+    variance = fmaxf(variance, LEAST_LEVEL * LEAST_LEVEL);
+    for (int c = 0; c < noise->channels; c++)
+        shares[c] /= variance;
+    describe(noise->channels, sqrtf(variance), 1, noise->spectrum, shares, whole);
+    whole->real_level = sqrtf(variance);
+}
+
+static void describe_found(const mrf_found_noise *found, size_t index, mrf_block_condition *block) {
+    const mrf_noise_map *map = found->map;
+    const mrf_finding *finding = &map->findings[index];
+    float spectrum[3][MRF_NOISE_BANDS], shares[3];
+    for (int c = 0; c < map->channels; c++) {
+        const float factor = c ? found->chroma_strength * found->chroma_strength : 1;
+        shares[c] = expf(2 * mrf_clamp(finding->shares[c], -3, 1));
+        for (int band = 0; band < MRF_NOISE_BANDS; band++)
+            spectrum[c][band] = factor * expf(2 * mrf_clamp(finding->spectrum[c][band], -5, 3));
+    }
+    const float level = mrf_noise_map_level(map, index);
+    describe(map->channels, level * found->strength, USUAL_SPAN / map->tones.span, spectrum, shares, block);
+    block->real_level = fmaxf(level * fminf(found->strength, 1), LEAST_LEVEL);
+    block->slope = mrf_clamp(finding->slope, -MRF_STEEPEST_SLOPE, MRF_STEEPEST_SLOPE);
+    /* The cells' variances keep their mean, if half of them lie on either side. */
+    const float spread = 1 / sqrtf(coshf(2 * block->slope));
+    block->level *= spread;
+    block->real_level *= spread;
+    block->sigma *= spread;
+    for (int i = 0; i < MRF_CODES; i++) {
+        const float code = mrf_clamp(finding->codes[i], -1e4F, 1e4F);
+        block->features[mrf_feature_count(map->channels) + i] =
+            MRF_CODE_RANGE * code / sqrtf(MRF_CODE_RANGE * MRF_CODE_RANGE + code * code);
+    }
+}
+
+static void average_features(mrf_condition *condition) {
+    const mrf_noise_map *map = condition->found.map;
+    const int count = (int)fmin((double)map->across * map->down, BLOCKS_IN_THE_MEAN);
+    for (int step = 0; step < count; step++) {
+        mrf_block_condition block;
+        describe_found(&condition->found, mrf_noise_map_pick(map, step, count), &block);
+        for (int i = 0; i < mrf_feature_count(map->channels); i++)
+            condition->whole.features[i] += block.features[i] / (float)count;
+    }
+}
+
+void mrf_condition_on(const mrf_noise *noise, mrf_found_noise found, mrf_condition *condition) {
+    const mrf_noise_map *map = found.map;
+    const float low = !map ? noise->clip_low : map->is_clipped_low ? map->tones.pile_low : -INFINITY;
+    const float high = map ? map->tones.pile_high : noise->clip_high;
+    *condition = (mrf_condition){map ? map->channels : noise->channels, noise, found,
+                                 .limits = {fmaxf(low, -FAR_AWAY), fminf(high, FAR_AWAY)},
+                                 .is_clipped = isfinite(low) || isfinite(high)};
+    if (map)
+        average_features(condition);
+    else
+        describe_whole(noise, &condition->whole);
+}
+
+static size_t block_index(const mrf_found_noise *found, int row, int column) {
+    return (size_t)(found->top + row) * found->map->across + found->left + column;
+}
+
+void mrf_condition_block(const mrf_condition *condition, int row, int column, mrf_block_condition *block) {
+    if (condition->found.map)
+        describe_found(&condition->found, block_index(&condition->found, row, column), block);
+    else
+        *block = condition->whole;
+}
+
+/* Sets the guide's clipping, and returns the share of the variance that clipping leaves. */
+static float guide_clipping(const mrf_condition *condition, const float *means, float *guide) {
+    const float each = condition->channels == 1 ? 1 : 1.0F / 3, reach = 5 * guide[MRF_GUIDE_REAL_LEVEL];
+    float left = 0;
+    guide[MRF_GUIDE_CLIPPING] = 0;
+    for (int c = 0; c < condition->channels; c++) {
+        float clipping = 0;
+        for (int end = 0; end < 2; end++) {
+            const mrf_clip clip = mrf_clip_at(condition, end, guide);
+            if (fabsf(means[c] - clip.limit) < reach)
+                clipping += mrf_clip_bias(clip, means[c]) / clip.deviation;
+        }
+        clipping = clipping < 0.5F ? clipping : 0.5F;
+        guide[MRF_GUIDE_CLIPPING] += each / MRF_CLIP_BIAS * clipping;
+        left += each * (1 - 1.1F * clipping) * (1 - 1.1F * clipping);
+    }
+    return left;
+}
+
+void mrf_condition_guide(const mrf_condition *condition, int row, int column,
+                         const mrf_block_condition *block, const float *means, float *guide) {
+    const mrf_noise_map *map = condition->found.map;
+    const float each = condition->channels == 1 ? 1 : 1.0F / 3;
+    float mean = 0, variance = 0; /* the second relative to the block's */
+    for (int c = 0; c < condition->channels; c++) {
+        const float ratio = map ? 1 : mrf_noise_deviation(condition->noise, c, means[c]) / block->real_level;
+        guide[MRF_GUIDE_DEVIATION + c] = log_deviation(ratio * ratio);
+        variance += each * ratio * ratio;
+        mean += each * means[c];
+    }
+    float factor = sqrtf(variance + 1e-6F), unit = block->sigma;
+    if (map) {
+        mean = (mean - map->tones.low) / map->tones.span;
+        factor = expf(block->slope *
+                      mrf_cell_tone(&map->blocks[block_index(&condition->found, row, column)], mean));
+        unit *= factor;
+        mean = USUAL_LOW + USUAL_SPAN * mean;
+    }
+    guide[MRF_GUIDE_LEVEL] = factor * block->level;
+    guide[MRF_GUIDE_REAL_LEVEL] = factor * block->real_level * (map ? 1 : condition->noise->real_share);
+    guide[MRF_GUIDE_BRIGHTNESS] = mrf_clamp(mean, 0, 255) * (1.0F / 128) - 1;
+    variance *= guide_clipping(condition, means, guide);
+    guide[MRF_GUIDE_PRECISION] = (1 + VARIANCE_FLOOR) / ((variance + VARIANCE_FLOOR) * unit * unit);
 }

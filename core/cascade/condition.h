@@ -1,54 +1,72 @@
-/* What a cascade is told about the noise: features for the whole picture, and guides for each block of
- * 4×4 pixels. */
+/* What a cascade is told about the noise: features for each block of 16×16 pixels, and guides for each cell
+ * of 4×4. They come from a survey's map, or from one description of the whole picture. */
 #ifndef MRF_CASCADE_CONDITION_H
 #define MRF_CASCADE_CONDITION_H
 
-#include "core/noise/noise.h"
+#include "core/noise/problem.h"
 
-#define MRF_GUIDE_BLOCK 4
-#define MRF_GUIDE_LEVELS 128
-
-/* A block's floats. The guides are those from MRF_GUIDE_BRIGHTNESS on, with one deviation a channel. */
+/* A cell's floats. The guides are those from MRF_GUIDE_BRIGHTNESS on, with one deviation a channel. */
 enum {
     MRF_GUIDE_PRECISION,
+    MRF_GUIDE_LEVEL,      /* the deviation of the noise that is to go */
+    MRF_GUIDE_REAL_LEVEL, /* and of the noise that is there, which is what clipping cut off */
     MRF_GUIDE_BRIGHTNESS,
     MRF_GUIDE_CLIPPING,
     MRF_GUIDE_DEVIATION,
-    MRF_GUIDE_FLOATS = 6
+    MRF_GUIDE_FLOATS = 8
 };
 
-/* 1, the level's logarithm and its square, the spectrum of each axis and, in colour, each channel's share. */
-enum { MRF_FEATURE_SPECTRUM = 3, MRF_MOST_FEATURES = MRF_FEATURE_SPECTRUM + 3 * MRF_NOISE_BANDS + 3 };
+/* 1, the level's logarithm and its square, the spectrum of each axis, in colour each channel's share, and
+ * then the survey's codes. */
+enum {
+    MRF_FEATURE_SPECTRUM = 3,
+    MRF_MOST_FEATURES = MRF_FEATURE_SPECTRUM + 3 * MRF_NOISE_BANDS + 3 + MRF_CODES
+};
 
-/* Clipping at `limit` moves the mean of a value near it inward. `deviation` is the noise's there, and is
- * negative at the upper limit. Where there is no clipping, the limit is out of any value's reach. */
+#define MRF_CODE_RANGE 2.0F
+
 typedef struct {
-    float limit, deviation;
-} mrf_clip;
+    float features[MRF_MOST_FEATURES];
+    float level, real_level, sigma; /* the last is the deviation of all but the 8×8 blocks' means */
+    float slope;
+} mrf_block_condition;
 
 typedef struct {
     int channels;
-    float sigma; /* the picture is divided by it */
-    float share; /* of the cascade's change that is kept: under 1 for noise too faint to have been learned */
-    float features[MRF_MOST_FEATURES];
+    const mrf_noise *noise;
+    mrf_found_noise found;
+    mrf_block_condition whole; /* with a map, only its features are set: the mean, without the codes */
+    float limits[2];           /* where noise was clipped, below and above; else out of any value's reach */
     bool is_clipped;
-    mrf_clip clips[3][2];
-    struct {
-        float variance, log_deviation, clipping; /* the first two relative to sigma */
-    } by_level[3][MRF_GUIDE_LEVELS];
 } mrf_condition;
 
-void mrf_condition_on(const mrf_noise *noise, mrf_condition *condition);
+/* It goes by `found`, if that has a map. The caller keeps the map or the noise. */
+void mrf_condition_on(const mrf_noise *noise, mrf_found_noise found, mrf_condition *condition);
 
-/* A block's floats, from the mean of each of its channels. */
-void mrf_condition_guide(const mrf_condition *condition, const float *means, float *guide);
+void mrf_condition_block(const mrf_condition *condition, int row, int column, mrf_block_condition *block);
+
+/* A cell's floats, from its block and the mean of each of its channels. */
+void mrf_condition_guide(const mrf_condition *condition, int row, int column,
+                         const mrf_block_condition *block, const float *means, float *guide);
 
 static inline int mrf_guide_count(int channels) {
     return MRF_GUIDE_DEVIATION - MRF_GUIDE_BRIGHTNESS + channels;
 }
 
+/* Without the codes. */
 static inline int mrf_feature_count(int channels) {
-    return channels == 1 ? MRF_FEATURE_SPECTRUM + MRF_NOISE_BANDS : MRF_MOST_FEATURES;
+    return channels == 1 ? MRF_FEATURE_SPECTRUM + MRF_NOISE_BANDS : MRF_MOST_FEATURES - MRF_CODES;
+}
+
+/* Clipping at `limit` moves the mean of a value near it inward. `deviation` is the noise's there, and is
+ * negative at the upper limit. */
+typedef struct {
+    float limit, deviation;
+} mrf_clip;
+
+static inline mrf_clip mrf_clip_at(const mrf_condition *condition, int end, const float *guide) {
+    return (mrf_clip){condition->limits[end],
+                      end ? -guide[MRF_GUIDE_REAL_LEVEL] : guide[MRF_GUIDE_REAL_LEVEL]};
 }
 
 /* Gaussian noise on a value at the limit has a clipped mean 1/√(2π) deviations inside. As the clipped mean

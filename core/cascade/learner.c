@@ -4,14 +4,18 @@
 #include "core/cascade/backward.h"
 #include "core/cascade/parameters.h"
 #include "core/cascade/start.h"
+#include "core/train/survey_lesson.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     mrf_learner base;
     mrf_cascade *cascade, *other_part;
     mrf_packed_cascade packed;
-    mrf_matrix_block matrices[MRF_CASCADE_MOST_STAGES * MRF_PRODUCTS];
+    mrf_matrix_block matrices[MRF_CASCADE_MOST_STAGES * MRF_PRODUCTS + MRF_SURVEY_LAYERS];
+    bool trains_survey;
+    size_t stage_bytes; /* of the scratch, before the survey's */
     float *transposing;
     char *memory;
 } cascade_learner;
@@ -40,6 +44,7 @@ static void pack_transposed(const cascade_learner *self, mrf_tensor tensor, floa
 
 static void prepare(mrf_learner *learner) {
     const cascade_learner *self = (cascade_learner *)learner;
+    memcpy(self->cascade->weights, learner->parameters, learner->parameter_count * sizeof(float));
     for (int i = 0; i < self->cascade->shape.stage_count; i++) {
         const mrf_stage *stage = &self->cascade->stages[i];
         mrf_stage_weights_from(stage, learner->parameters, self->cascade->weights);
@@ -51,7 +56,21 @@ static void prepare(mrf_learner *learner) {
 
 static double gradient_of(const mrf_learner *learner, const mrf_example *example, float *gradient,
                           void *scratch) {
-    return mrf_cascade_gradient(&((const cascade_learner *)learner)->packed, example, gradient, scratch);
+    const cascade_learner *self = (const cascade_learner *)learner;
+    const float *survey = mrf_cascade_survey(self->cascade);
+    float *d_survey = gradient + self->cascade->survey_offset;
+    const mrf_upload *upload = example->upload;
+    const bool teaches_survey = upload && upload->noise && self->trains_survey;
+    if (!teaches_survey)
+        memset(d_survey, 0, mrf_survey_weight_count() * sizeof(float));
+    if (!upload)
+        return mrf_cascade_gradient(&self->packed, example, (mrf_found_noise){0}, NULL, gradient, scratch);
+    mrf_survey_lesson lesson;
+    mrf_survey_lesson_begin(&lesson, survey, upload, self->packed.isa, (char *)scratch + self->stage_bytes);
+    const mrf_found_noise found = {&lesson.map, 1, 1, upload->left / MRF_BLOCK, upload->top / MRF_BLOCK};
+    const double loss =
+        mrf_cascade_gradient(&self->packed, example, found, lesson.d_findings, gradient, scratch);
+    return loss + (teaches_survey ? mrf_survey_lesson_end(&lesson, d_survey) : 0);
 }
 
 static void finish_gradient(const mrf_learner *learner, float *gradient) {
@@ -82,12 +101,30 @@ static void release(mrf_learner *learner) {
     free(self);
 }
 
+static void start_survey(cascade_learner *self, const mrf_cascade_training *training, mrf_random *random) {
+    mrf_cascade *cascade = self->cascade;
+    float *survey = self->base.parameters + cascade->survey_offset;
+    if (training->survey)
+        memcpy(survey, training->survey, mrf_survey_weight_count() * sizeof(float));
+    else
+        mrf_survey_start(random, survey);
+    if (!cascade->has_survey)
+        mrf_cascade_start_steering(cascade, self->base.parameters);
+    cascade->has_survey = true;
+    self->trains_survey = training->trains_survey;
+    for (int i = 0; self->trains_survey && i < MRF_SURVEY_LAYERS; i++) {
+        const mrf_layer layer = mrf_survey_layer(i);
+        self->matrices[self->base.matrix_count++] =
+            (mrf_matrix_block){cascade->survey_offset + layer.offset, layer.inputs + 1, layer.outputs};
+    }
+}
+
 static bool set_up(cascade_learner *self, const mrf_cascade_training *training, mrf_error *error) {
     const mrf_model from = training->from ? *training->from : (mrf_model){0};
     const bool is_grey = training->shape.channels == 1;
     const mrf_cascade *start = is_grey ? from.grey : from.colour, *other = is_grey ? from.colour : from.grey;
-    if (training->side % MRF_GUIDE_BLOCK)
-        return mrf_fail(error, MRF_INVALID, "a cascade's 'patch' must be a multiple of %d", MRF_GUIDE_BLOCK);
+    if (training->side % MRF_CELL)
+        return mrf_fail(error, MRF_INVALID, "a cascade's 'patch' must be a multiple of %d", MRF_CELL);
     self->cascade = start ? mrf_cascade_deepened(start, training->added_stages, error)
                           : mrf_cascade_new(&training->shape, error);
     if (!self->cascade || (other && !(self->other_part = mrf_cascade_copy(other, error))))
@@ -98,7 +135,10 @@ static bool set_up(cascade_learner *self, const mrf_cascade_training *training, 
     self->packed.cascade = self->cascade;
     self->packed.isa = training->isa;
     self->base.parameter_count = self->cascade->weight_count;
-    self->base.scratch_bytes = mrf_cascade_gradient_bytes(self->cascade, training->side);
+    self->base.first_version_count = self->cascade->stage_weight_count;
+    self->stage_bytes = mrf_cascade_gradient_bytes(self->cascade, training->side);
+    self->base.scratch_bytes = self->stage_bytes + mrf_survey_lesson_bytes(mrf_upload_side(training->side));
+    memcpy(self->base.parameters, self->cascade->weights, self->cascade->weight_count * sizeof(float));
 
     mrf_random random = mrf_random_stream(~training->seed, 0);
     for (int i = 0; i < self->cascade->shape.stage_count; i++) {
@@ -111,6 +151,7 @@ static bool set_up(cascade_learner *self, const mrf_cascade_training *training, 
             self->matrices[self->base.matrix_count++] =
                 (mrf_matrix_block){tensor->offset, tensor->rows, tensor->columns};
     }
+    start_survey(self, training, &random);
     return true;
 }
 
@@ -121,6 +162,7 @@ mrf_learner *mrf_cascade_learner_new(const mrf_cascade_training *training, mrf_e
         return NULL;
     }
     self->base = (mrf_learner){.channels = training->shape.channels,
+                               .finds_noise = true,
                                .matrices = self->matrices,
                                .prepare = prepare,
                                .gradient = gradient_of,

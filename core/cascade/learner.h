@@ -11,7 +11,9 @@ typedef struct {
     int side;                /* of the examples: a multiple of 4 */
     uint64_t seed;
     mrf_isa isa;
-    int added_stages; /* to the part of `from` */
+    int added_stages;    /* to the part of `from` */
+    const float *survey; /* to start from, or NULL for random weights */
+    bool trains_survey;
 } mrf_cascade_training;
 
 mrf_learner *mrf_cascade_learner_new(const mrf_cascade_training *training, mrf_error *error);

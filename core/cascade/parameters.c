@@ -3,7 +3,6 @@
 #include "core/cascade/stage.h"
 
 #include <math.h>
-#include <string.h>
 
 /* How far synthesis departs for a unit of its parameters, in gradient steps. */
 #define DEPARTURE 0.5F
@@ -31,12 +30,6 @@ static void remove_means(const mrf_stage *stage, mrf_tensor_name name, float *va
     }
 }
 
-static void copy_stage(const mrf_stage *stage, const float *from, float *to) {
-    const size_t first = stage->tensors[0].offset;
-    const mrf_tensor last = stage->tensors[MRF_TENSORS - 1];
-    memcpy(to + first, from + first, (last.offset + mrf_tensor_size(last) - first) * sizeof(float));
-}
-
 /* The places of one tap of one filter in the two tensors. */
 typedef struct {
     size_t analysis, synthesis;
@@ -51,7 +44,6 @@ static tap_places places_of(const mrf_stage *stage, size_t filter, size_t tap) {
 static const mrf_tensor_name rooted[] = {MRF_GATHER, MRF_POOL};
 
 void mrf_stage_weights_from(const mrf_stage *stage, const float *parameters, float *weights) {
-    copy_stage(stage, parameters, weights);
     remove_means(stage, MRF_ANALYSIS, weights);
     const float step = step_size(stage);
     for (int k = 0; k < stage->filters; k++) {
@@ -69,7 +61,6 @@ void mrf_stage_weights_from(const mrf_stage *stage, const float *parameters, flo
 }
 
 void mrf_stage_parameters_from(const mrf_stage *stage, const float *weights, float *parameters) {
-    copy_stage(stage, weights, parameters);
     const float step = step_size(stage);
     for (int k = 0; k < stage->filters; k++) {
         for (int tap = 0; tap < stage->patch; tap++) {

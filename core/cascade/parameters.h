@@ -6,6 +6,7 @@
 
 #include "core/cascade/cascade.h"
 
+/* Each changes a copy of what it reads. */
 void mrf_stage_weights_from(const mrf_stage *stage, const float *parameters, float *weights);
 void mrf_stage_parameters_from(const mrf_stage *stage, const float *weights, float *parameters);
 

@@ -4,6 +4,7 @@
 #include "core/cascade/cascade.h"
 
 #include "core/base/memory.h"
+#include "core/cascade/bound.h"
 #include "core/cascade/stage.h"
 
 enum {
@@ -25,7 +26,7 @@ typedef struct {
     mrf_observation observed;
     mrf_state states[2];
     mrf_packed_stage packed[MRF_CASCADE_MOST_STAGES];
-    float *gain_values[MRF_CASCADE_MOST_STAGES];
+    mrf_bound bound;
 } solve;
 
 static size_t lay_out(solve *run, int width, int height, char *memory) {
@@ -39,10 +40,9 @@ static size_t lay_out(solve *run, int width, int height, char *memory) {
     run->observed.condition = &run->condition;
     for (int i = 0; i < 2; i++)
         run->states[i] = mrf_state_take(&arena, width, height, shape->channels, shape->hidden, kept_rows);
-    for (int i = 0; i < shape->stage_count; i++) {
+    run->bound = mrf_bound_take(&arena, &run->observed);
+    for (int i = 0; i < shape->stage_count; i++)
         run->packed[i] = mrf_packed_stage_take(&arena, &run->cascade->stages[i]);
-        run->gain_values[i] = mrf_arena_take(&arena, MRF_MOST_GAINS, sizeof(float));
-    }
     return arena.used;
 }
 
@@ -61,39 +61,56 @@ static span band_span(const solve *run, int front, int unit, int total) {
                   mrf_min(mrf_max(front, 0) / unit, total), 1};
 }
 
+typedef void row_step(const solve *run, int row, float *room);
+
+static const mrf_state *last_state(const solve *run) {
+    return &run->states[(run->cascade->shape.stage_count - 1) % 2];
+}
+
+static void observe_row(const solve *run, int row, float *room) {
+    mrf_transfer_kernels_for(run->context->isa)->observe(&run->problem->observed, row, &run->observed, room);
+}
+
+static void measure_row(const solve *run, int row, float *room) {
+    mrf_bound_kernels_for(run->context->isa)
+        ->measure(last_state(run), &run->observed, row, &run->bound, room);
+}
+
+static void limit_row(const solve *run, int row, float *room) {
+    mrf_bound_kernels_for(run->context->isa)->limit(&run->observed, row, &run->bound, room);
+}
+
+static void deliver_row(const solve *run, int y, float *room) {
+    const mrf_transfer_kernels *kernels = mrf_transfer_kernels_for(run->context->isa);
+    const mrf_sink *sink = run->problem->image;
+    float *planes = room + mrf_transfer_floats(&run->observed.state) / 2;
+    mrf_bound_kernels_for(run->context->isa)->spread(&run->observed, y, &run->bound, room);
+    kernels->read_result(last_state(run), &run->observed, y, room, planes);
+    if (run->condition.is_clipped)
+        kernels->unclip(&run->observed, y, planes);
+    kernels->interleave(&run->observed.state, planes, room);
+    sink->write(sink, 0, y, sink->width, room);
+}
+
 typedef struct {
     const solve *run;
+    row_step *step;
     span rows;
 } transfer;
 
-static void observe_rows(void *argument, size_t index, void *scratch) {
+static void transfer_rows(void *argument, size_t index, void *scratch) {
     const transfer *job = argument;
     for (int row = span_edge(job->rows, index); row < span_edge(job->rows, index + 1); row++)
-        mrf_transfer_kernels_for(job->run->context->isa)
-            ->observe(&job->run->problem->observed, row, &job->run->observed, scratch);
+        job->step(job->run, row, scratch);
 }
 
-static void deliver_rows(void *argument, size_t index, void *scratch) {
-    const transfer *job = argument;
-    const solve *run = job->run;
-    const mrf_transfer_kernels *kernels = mrf_transfer_kernels_for(run->context->isa);
-    const mrf_sink *sink = run->problem->image;
-    for (int y = span_edge(job->rows, index); y < span_edge(job->rows, index + 1); y++) {
-        kernels->read_result(&run->states[(run->cascade->shape.stage_count - 1) % 2], &run->observed, y,
-                             scratch);
-        if (run->condition.is_clipped)
-            kernels->unclip(&run->condition, sink->width, scratch);
-        sink->write(sink, 0, y, sink->width, scratch);
-    }
-}
-
-static bool transfer_band(const solve *run, mrf_task *task, int front, int unit, int total,
-                          mrf_error *error) {
-    transfer job = {run, band_span(run, front, unit, total)};
+static bool transfer_band(const solve *run, row_step *step, int front, int unit, mrf_error *error) {
+    transfer job = {run, step,
+                    band_span(run, front, unit, mrf_ceil_div(run->problem->observed.height, unit))};
     const int units_per_task = mrf_ceil_div(TRANSFER_PIXELS, run->observed.state.width * unit);
     job.rows.parts = mrf_ceil_div(job.rows.end - job.rows.first, units_per_task);
     const mrf_loop loop = {(size_t)job.rows.parts, mrf_transfer_floats(&run->observed.state) * sizeof(float),
-                           task, &job};
+                           transfer_rows, &job};
     return loop.count == 0 || mrf_parallel(run->context, loop, error);
 }
 
@@ -132,15 +149,18 @@ static bool run_stage(const solve *run, int index, int front, mrf_error *error) 
     const mrf_stage *stage = &run->cascade->stages[index];
     const mrf_tile whole = mrf_whole_tile(&run->observed.state, stage->stride);
     tiling tiles = {
-        .job = {stage, &run->packed[index], mrf_gains_in(stage, run->gain_values[index]), run->context->isa,
-                &run->observed, index ? &run->states[(index - 1) % 2] : &run->observed.state,
-                &run->states[index % 2],
-                index + 1 == run->cascade->shape.stage_count ? run->problem->weights : NULL},
+        .job = mrf_stage_job_of(run->cascade, index, &run->packed[index], run->context->isa, &run->observed,
+                                index ? &run->states[(index - 1) % 2] : &run->observed.state,
+                                &run->states[index % 2]),
         .down = band_span(run, front, stage->stride, whole.bottom),
         .across = {0, whole.right, 1},
     };
     if (tiles.down.first == tiles.down.end)
         return true;
+    if (index + 1 == run->cascade->shape.stage_count) {
+        tiles.job.edge_map = run->problem->weights;
+        tiles.job.uncertainty = run->problem->uncertainty;
+    }
     cut_tiles(&tiles, stage->stride, mrf_max(run->context->threads, 1));
     mrf_arena scratch = {0};
     mrf_stage_rows_take(&scratch, stage, tiles.cells, 0);
@@ -152,14 +172,16 @@ static bool run_stage(const solve *run, int index, int front, mrf_error *error) 
 static bool run_bands(const solve *run, mrf_error *error) {
     const int stages = run->cascade->shape.stage_count, height = run->problem->observed.height;
     for (int front = run->band, delivered = 0; delivered < height; front += run->band) {
-        if (!transfer_band(run, observe_rows, front, MRF_GUIDE_BLOCK,
-                           run->observed.state.height / MRF_GUIDE_BLOCK, error))
+        if (!transfer_band(run, observe_row, front, MRF_BLOCK, error))
             return false;
         for (int i = 0; i < stages; i++)
             if (!run_stage(run, i, front - (i + 1) * LAG, error))
                 return false;
         delivered = front - (stages + 1) * LAG;
-        if (run->problem->image && !transfer_band(run, deliver_rows, delivered, 1, height, error))
+        if (run->problem->image &&
+            !(transfer_band(run, measure_row, delivered + 2 * MRF_CELL, MRF_CELL, error) &&
+              transfer_band(run, limit_row, delivered + MRF_CELL, MRF_CELL, error) &&
+              transfer_band(run, deliver_row, delivered, 1, error)))
             return false;
         mrf_progress(run->context, mrf_clamp((float)delivered / (float)height, 0, 1));
     }
@@ -173,19 +195,20 @@ size_t mrf_cascade_solve_bytes(const mrf_cascade *cascade, int width, int height
 bool mrf_cascade_solve(const mrf_cascade *cascade, const mrf_problem *problem, const mrf_context *context,
                        mrf_error *error) {
     const mrf_source *source = &problem->observed;
+    if (problem->uncertainty && !cascade->has_survey)
+        return mrf_fail(error, MRF_INVALID,
+                        "this model has not learned its uncertainty; train it further, or use quality");
     if (source->channels != cascade->shape.channels || problem->noise->channels != source->channels ||
-        problem->missing)
+        problem->missing || (!cascade->has_survey && problem->found.map))
         return mrf_fail(error, MRF_INTERNAL, "the picture does not suit this cascade");
     solve run = {.cascade = cascade, .problem = problem, .context = context};
     char *memory = mrf_allocate(lay_out(&run, source->width, source->height, NULL), 1);
     if (!memory)
         return mrf_out_of_memory(error);
     lay_out(&run, source->width, source->height, memory);
-    mrf_condition_on(problem->noise, &run.condition);
-    for (int i = 0; i < cascade->shape.stage_count; i++) {
+    mrf_condition_on(problem->noise, problem->found, &run.condition);
+    for (int i = 0; i < cascade->shape.stage_count; i++)
         mrf_stage_pack(&cascade->stages[i], cascade->weights, context->isa, &run.packed[i]);
-        mrf_stage_gains(&cascade->stages[i], cascade->weights, &run.condition, run.gain_values[i]);
-    }
     const bool ok = run_bands(&run, error);
     mrf_free(memory);
     return ok;

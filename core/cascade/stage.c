@@ -3,41 +3,50 @@
 #include <math.h>
 #include <string.h>
 
-#define LARGEST_LOG_GAIN 20.0F
 /* Patches are made and used in chunks this wide, which stay in the first cache. The cuts lie at the same
  * places in any tiling, since they affect the order of sums. */
 #define CHUNK_PIXELS 128
 
-void mrf_stage_gains(const mrf_stage *stage, const float *weights, const mrf_condition *condition,
-                     float *values) {
-    const mrf_tensor response = stage->tensors[MRF_RESPONSE];
-    const mrf_gains gains = mrf_gains_in(stage, values);
-    memset(values, 0, response.columns * sizeof(float));
-    for (int feature = 0; feature < response.rows; feature++) {
-        const float *slopes = weights + response.offset + (size_t)feature * response.columns;
-        for (int i = 0; condition->features[feature] != 0 && i < response.columns; i++)
-            values[i] += condition->features[feature] * slopes[i];
-    }
-    for (float *value = values; value < gains.bias; value++)
-        *value = expf(mrf_clamp(*value, -LARGEST_LOG_GAIN, LARGEST_LOG_GAIN));
+mrf_stage_job mrf_stage_job_of(const mrf_cascade *cascade, int index, const mrf_packed_stage *packed,
+                               mrf_isa isa, const mrf_observation *observed, const mrf_state *from,
+                               const mrf_state *to) {
+    const mrf_tensor response = cascade->stages[index].tensors[MRF_RESPONSE];
+    float lambda = 0;
+    for (size_t i = 0; i < (size_t)response.rows; i++)
+        lambda += observed->condition->whole.features[i] *
+                  cascade->weights[response.offset + (i + 1) * response.columns - 1];
+    return (mrf_stage_job){&cascade->stages[index],
+                           packed,
+                           lambda,
+                           isa,
+                           observed,
+                           from,
+                           to,
+                           .probe = cascade->weights + cascade->probe.offset};
 }
 
 mrf_packed_stage mrf_packed_stage_take(mrf_arena *arena, const mrf_stage *stage) {
     mrf_packed_stage packed = {0};
-    for (int name = 0; name < MRF_RESPONSE; name++)
-        packed.tensors[name] = mrf_arena_take(arena, mrf_tensor_size(stage->tensors[name]), sizeof(float));
+    for (int name = 0; name < MRF_STEERING; name++) {
+        const size_t more = name == MRF_RESPONSE ? mrf_tensor_size(stage->tensors[MRF_STEERING]) : 0;
+        packed.tensors[name] =
+            mrf_arena_take(arena, mrf_tensor_size(stage->tensors[name]) + more, sizeof(float));
+    }
     return packed;
 }
 
 void mrf_stage_pack(const mrf_stage *stage, const float *weights, mrf_isa isa,
                     const mrf_packed_stage *packed) {
-    for (int name = 0; name < MRF_RESPONSE; name++) {
+    const int gains = stage->tensors[MRF_STEERING].columns;
+    for (int name = 0; name < MRF_TENSORS; name++) {
         const mrf_tensor tensor = stage->tensors[name];
-        if (name < MRF_PRODUCTS)
-            mrf_product_kernels_for(isa)->pack(mrf_whole((float *)weights + tensor.offset, tensor.columns),
-                                               tensor.rows, packed->tensors[name]);
-        else
-            memcpy(packed->tensors[name], weights + tensor.offset, mrf_tensor_size(tensor) * sizeof(float));
+        const mrf_columns matrix = {(float *)weights + tensor.offset,
+                                    name < MRF_RESPONSE ? tensor.columns : gains, tensor.columns};
+        (name < MRF_PRODUCTS ? mrf_product_kernels_for(isa) : mrf_float_products(isa))
+            ->pack(matrix, tensor.rows,
+                   name < MRF_STEERING
+                       ? packed->tensors[name]
+                       : packed->tensors[MRF_RESPONSE] + (size_t)stage->tensors[MRF_RESPONSE].rows * gains);
     }
 }
 
@@ -60,8 +69,11 @@ mrf_stage_rows mrf_stage_rows_take(mrf_arena *arena, const mrf_stage *stage, int
     rows.weights = take_rows(arena, cells, 2 * stage->groups, 2, kept_rows);
     rows.mixed = take_rows(arena, cells, stage->groups, 3, kept_rows);
     rows.spread = take_rows(arena, passing, stage->filters, 1, kept_rows);
+    const int blocks = mrf_ceil_div(cells * stage->stride, MRF_BLOCK);
+    rows.gains = take_rows(arena, blocks + !kept_rows, stage->tensors[MRF_STEERING].columns, 2,
+                           kept_rows ? blocks : 0);
     rows.zeros = take_rows(arena, cells, stage->groups, 1, 0).values;
-    rows.edges = take_rows(arena, cells, stage->stride, 1, 0).values;
+    rows.edges = take_rows(arena, cells, stage->stride * stage->channels, 1, 0).values;
     /* A stream reuses what it has finished with, which is still in the cache. */
     rows.product = kept_rows ? take_rows(arena, cells, stage->filters, 1, 0).values : rows.spread.values;
     rows.update = kept_rows ? take_rows(arena, cells, stage->patch + stage->hidden_written, 1, 0).values
@@ -77,10 +89,45 @@ mrf_window mrf_window_at(const mrf_rows *rows, int row, int first, int end, cons
                         groups};
 }
 
-mrf_guide_run mrf_guides_at(const mrf_stage_job *job, int row, int first_cell) {
-    const int shift = job->stage->stride < MRF_GUIDE_BLOCK;
-    return (mrf_guide_run){mrf_row(&job->observed->guides, row >> shift), first_cell, shift,
-                           mrf_guide_count(job->stage->channels)};
+/* From a stage's cells to those of the guides, and to blocks. */
+static int guide_shift(const mrf_stage *stage) {
+    return stage->stride < MRF_CELL;
+}
+
+static int block_shift(const mrf_stage *stage) {
+    return guide_shift(stage) + 2;
+}
+
+mrf_run_noise mrf_noise_at(const mrf_stage_job *job, const mrf_stage_rows *rows, int row, int left, int first,
+                           int count) {
+    const mrf_stage *stage = job->stage;
+    const int shift = block_shift(stage);
+    return (mrf_run_noise){{mrf_row(&job->observed->guides, row >> guide_shift(stage)), MRF_GUIDE_FLOATS,
+                            first, guide_shift(stage)},
+                           {mrf_row(&rows->gains, row >> shift), (size_t)stage->tensors[MRF_STEERING].columns,
+                            first - (left >> shift << shift), shift},
+                           count,
+                           stage->filters,
+                           stage->groups,
+                           mrf_guide_count(stage->channels)};
+}
+
+float mrf_stage_uncertainty(const mrf_stage_job *job, int row, int cell, const float *weights) {
+    const mrf_stage *stage = job->stage;
+    const float *features =
+        mrf_observed_blocks(job->observed, row >> block_shift(stage))[cell >> block_shift(stage)].features;
+    const float *guide = mrf_row(&job->observed->guides, row >> guide_shift(stage)) +
+                         (size_t)(cell >> guide_shift(stage)) * MRF_GUIDE_FLOATS;
+    float sums[8] = {0}, sum = 0;
+    for (int first = 0; first < 2 * stage->groups + MRF_MOST_FEATURES; first += 8) {
+        const float *inputs =
+            first < 2 * stage->groups ? weights + first : features + (first - 2 * stage->groups);
+        for (int i = 0; i < 8; i++)
+            sums[i] += job->probe[first + i] * inputs[i];
+    }
+    for (int i = 0; i < 8; i++)
+        sum += sums[i];
+    return guide[MRF_GUIDE_LEVEL] * expf(mrf_clamp(sum, -6, 1));
 }
 
 typedef struct {
@@ -135,6 +182,24 @@ static mrf_cell_run run_of(const stream *flow, int row, chunk part, int hidden) 
     return (mrf_cell_run){flow->job->stage->stride, row, first, first + part.count, hidden};
 }
 
+static mrf_run_noise noise_of(const stream *flow, int row, chunk part) {
+    return mrf_noise_at(flow->job, flow->rows, row, flow->seen.left, flow->seen.left + part.first,
+                        part.count);
+}
+
+static void find_gains(const stream *flow, int block_row) {
+    const mrf_stage *stage = flow->job->stage;
+    const int first = flow->seen.left >> block_shift(stage),
+              count = ((flow->seen.right - 1) >> block_shift(stage)) + 1 - first;
+    const mrf_columns features = {mrf_observed_blocks(flow->job->observed, block_row)[first].features,
+                                  stage->tensors[MRF_RESPONSE].rows + MRF_CODES, MRF_CONDITION_FLOATS};
+    const mrf_columns gains =
+        mrf_whole(mrf_row(&flow->rows->gains, block_row), stage->tensors[MRF_STEERING].columns);
+    mrf_float_products(flow->job->isa)
+        ->multiply(features, count, flow->job->packed->tensors[MRF_RESPONSE], gains, (mrf_wanted){0});
+    flow->experts->exponentiate(gains.values, count, (size_t)gains.pitch, mrf_stage_gain_places(stage).bias);
+}
+
 static void respond(const stream *flow, int row, chunk part) {
     const mrf_stage_job *job = flow->job;
     const mrf_stage *stage = job->stage;
@@ -145,8 +210,8 @@ static void respond(const stream *flow, int row, chunk part) {
     flow->patches->gather(job->from, run_of(flow, row, part, stage->hidden_read), true, patches);
     multiply(flow, MRF_ANALYSIS, patches, inputs, part.count, responses,
              share_of(flow, hidden_under(flow, job->from, row + 1, 0), part));
-    flow->experts->scale_product(responses, responses, job->gains.gamma, part.count, stage->filters,
-                                 rows->product);
+    const mrf_run_noise noise = noise_of(flow, row, part);
+    flow->experts->square(responses, &noise, rows->product);
     multiply(flow, MRF_GATHER, rows->product, stage->filters, part.count,
              cells_of(&rows->energy, row, part, stage->groups),
              share_of(flow, hidden_under(flow, job->from, row + 1, 1), part));
@@ -155,20 +220,21 @@ static void respond(const stream *flow, int row, chunk part) {
 static void weigh(const stream *flow, int row) {
     const mrf_stage_job *job = flow->job;
     float *weights = mrf_row(&flow->rows->weights, row);
-    flow->experts->weigh(window_at(flow, &flow->rows->energy, row), job->packed->tensors[MRF_POOL],
-                         job->gains.beta, mrf_guides_at(job, row, flow->seen.left), weights);
+    const mrf_run_noise noise = noise_of(flow, row, (chunk){0, flow->cells});
+    flow->experts->weigh(window_at(flow, &flow->rows->energy, row), job->packed->tensors[MRF_POOL], &noise,
+                         weights);
     multiply(flow, MRF_CONTEXT_IN, weights, 2 * job->stage->groups, flow->cells,
              mrf_row(&flow->rows->mixed, row), (mrf_wanted){0});
 }
 
 static void consult_and_pull(const stream *flow, int row) {
     const mrf_stage_job *job = flow->job;
+    const mrf_run_noise noise = noise_of(flow, row, (chunk){0, flow->cells});
     flow->experts->consult(window_at(flow, &flow->rows->mixed, row), job->packed->tensors[MRF_CONTEXT],
-                           job->gains.bias, job->packed->tensors[MRF_GUIDANCE],
-                           mrf_guides_at(job, row, flow->seen.left), mrf_row(&flow->rows->weights, row));
+                           job->packed->tensors[MRF_GUIDANCE], &noise, mrf_row(&flow->rows->weights, row));
     for (int slot_row = row ? row + 1 : 0; slot_row <= row + 1 && slot_row < flow->tile.bottom; slot_row++)
-        flow->patches->pull(job->from, &job->observed->state, *job->gains.lambda, job->stage->stride,
-                            slot_row, flow->tile, job->to);
+        flow->patches->pull(job->from, &job->observed->state, job->lambda, job->stage->stride, slot_row,
+                            flow->tile, job->to);
 }
 
 static void push(const stream *flow, int row, chunk part) {
@@ -178,26 +244,35 @@ static void push(const stream *flow, int row, chunk part) {
     float *spread = rows->is_kept ? cells_of(&rows->spread, row, part, stage->filters) : rows->spread.values;
     multiply(flow, MRF_SPREAD, cells_of(&rows->weights, row, part, 2 * stage->groups), 2 * stage->groups,
              part.count, spread, share_of(flow, hidden_under(flow, job->to, row + 1, 0), part));
-    flow->experts->scale_product(spread, cells_of(&rows->responses, row, part, stage->filters),
-                                 job->gains.alpha, part.count, stage->filters, rows->product);
+    const mrf_run_noise noise = noise_of(flow, row, part);
+    flow->experts->force(spread, cells_of(&rows->responses, row, part, stage->filters), &noise,
+                         rows->product);
     multiply(flow, MRF_SYNTHESIS, rows->product, stage->filters, part.count, rows->update,
              share_of(flow, hidden_under(flow, job->to, row + 1, 1), part));
     flow->patches->scatter(rows->update, run_of(flow, row, part, stage->hidden_written), flow->tile,
                            stage->hidden_read ? job->from : NULL, job->to);
 }
 
-/* Each cell's pixels show the mean of its weights u. */
-static void draw_edges(const stream *flow, int row) {
-    const mrf_sink *sink = flow->job->edge_map;
+/* An edge map shows the mean of a cell's weights u. */
+static float edge_value(const mrf_stage_job *job, int row, int cell, const float *weights) {
+    (void)row, (void)cell;
+    float sum = 0;
+    for (int group = 0; group < job->stage->groups; group++)
+        sum += weights[group];
+    return mrf_clamp(sum * 255 / (float)job->stage->groups, 0, 255);
+}
+
+static void draw(const stream *flow, int row, const mrf_sink *sink,
+                 float (*value_of)(const mrf_stage_job *, int, int, const float *)) {
     const int stride = flow->job->stage->stride, groups = flow->job->stage->groups;
     const int left = flow->tile.left * stride, right = mrf_min(flow->tile.right * stride, sink->width);
     float *pixels = flow->rows->edges;
-    for (int x = left; x < right; x++) {
-        const float *weights =
-            mrf_row(&flow->rows->weights, row) + 2 * (size_t)groups * (x / stride - flow->seen.left);
-        pixels[x - left] = 0;
-        for (int group = 0; group < groups; group++)
-            pixels[x - left] += weights[group] * 255 / (float)groups;
+    for (int cell = flow->tile.left; cell * stride < right; cell++) {
+        const float value =
+            value_of(flow->job, row, cell,
+                     mrf_row(&flow->rows->weights, row) + 2 * (size_t)groups * (cell - flow->seen.left));
+        for (int i = 0; i < stride * sink->channels; i++)
+            pixels[(cell * stride - left) * sink->channels + i] = value;
     }
     for (int y = row * stride; left < right && y < mrf_min((row + 1) * stride, sink->height); y++)
         sink->write(sink, left, y, right - left, pixels);
@@ -225,6 +300,8 @@ void mrf_stage_run(const mrf_stage_job *job, mrf_tile tile, const mrf_stage_rows
                          seen.right - seen.left};
     memset(rows->zeros, 0, sizeof(float) * flow.cells * job->stage->groups);
     for (int row = seen.top; row - 2 < mrf_min(tile.bottom, down); row++) {
+        if (row < seen.bottom && (row == seen.top || row * job->stage->stride % MRF_BLOCK == 0))
+            find_gains(&flow, row >> block_shift(job->stage));
         if (row < seen.bottom)
             by_chunks(&flow, row, respond);
         if (row - 1 >= mrf_max(tile.top - 2, 0) && row - 1 < down)
@@ -234,6 +311,8 @@ void mrf_stage_run(const mrf_stage_job *job, mrf_tile tile, const mrf_stage_rows
             by_chunks(&flow, row - 2, push);
         }
         if (job->edge_map && row - 2 >= tile.top)
-            draw_edges(&flow, row - 2);
+            draw(&flow, row - 2, job->edge_map, edge_value);
+        if (job->uncertainty && row - 2 >= tile.top)
+            draw(&flow, row - 2, job->uncertainty, mrf_stage_uncertainty);
     }
 }

@@ -5,31 +5,20 @@
 
 #include "core/cascade/expert.h"
 #include "core/cascade/patch.h"
-#include "core/cascade/product.h"
+#include "core/simd/product.h"
 
 /* A tile computes this many more cells across than it owns slots: two for the filters on each side, and
  * one whose patch reaches in. */
 #define MRF_STAGE_HALO 5
-#define MRF_MOST_GAINS (2 * MRF_CASCADE_MOST_FILTERS + 2 * MRF_CASCADE_MOST_GROUPS + 1)
 
-/* The places of the values that follow the noise, as in MRF_RESPONSE. */
-typedef struct {
-    float *alpha, *gamma, *beta, *bias, *lambda;
-} mrf_gains;
-
-static inline mrf_gains mrf_gains_in(const mrf_stage *stage, float *values) {
-    float *beta = values + 2 * (size_t)stage->filters;
-    return (mrf_gains){values, values + stage->filters, beta, beta + stage->groups,
-                       beta + 2 * (size_t)stage->groups};
+static inline mrf_gain_places mrf_stage_gain_places(const mrf_stage *stage) {
+    return mrf_gain_places_of((size_t)stage->filters, (size_t)stage->groups);
 }
 
-/* Fills MRF_MOST_GAINS values at most. */
-void mrf_stage_gains(const mrf_stage *stage, const float *weights, const mrf_condition *condition,
-                     float *values);
-
-/* The tensors of a stage in the form that the kernels of one instruction set read. */
+/* The tensors of a stage in the form that the kernels of one instruction set read. The response is without
+ * λ, and the steering follows it as further rows. */
 typedef struct {
-    float *tensors[MRF_TENSORS];
+    float *tensors[MRF_STEERING];
 } mrf_packed_stage;
 
 mrf_packed_stage mrf_packed_stage_take(mrf_arena *arena, const mrf_stage *stage);
@@ -38,6 +27,7 @@ void mrf_stage_pack(const mrf_stage *stage, const float *weights, mrf_isa isa,
 
 typedef struct {
     mrf_rows patches, responses, energy, weights, mixed, spread;
+    mrf_rows gains;                          /* a row for each row of blocks */
     float *product, *update, *zeros, *edges; /* one row each */
     bool is_kept;                            /* otherwise `patches` and `spread` hold one chunk of a row */
 } mrf_stage_rows;
@@ -49,12 +39,18 @@ mrf_stage_rows mrf_stage_rows_take(mrf_arena *arena, const mrf_stage *stage, int
 typedef struct {
     const mrf_stage *stage;
     const mrf_packed_stage *packed;
-    mrf_gains gains;
+    float lambda;
     mrf_isa isa;
     const mrf_observation *observed;
     const mrf_state *from, *to;
-    const mrf_sink *edge_map; /* may be NULL */
+    const float *probe;
+    const mrf_sink *edge_map, *uncertainty; /* either may be NULL */
 } mrf_stage_job;
+
+/* The job of one of a cascade's stages, which draws nothing. */
+mrf_stage_job mrf_stage_job_of(const mrf_cascade *cascade, int index, const mrf_packed_stage *packed,
+                               mrf_isa isa, const mrf_observation *observed, const mrf_state *from,
+                               const mrf_state *to);
 
 /* The tile of all the stage's slots. */
 static inline mrf_tile mrf_whole_tile(const mrf_state *state, int stride) {
@@ -67,6 +63,10 @@ void mrf_stage_run(const mrf_stage_job *job, mrf_tile tile, const mrf_stage_rows
 /* For the backward pass. Rows outside `first` to `end` − 1 read as `zeros`. */
 mrf_window mrf_window_at(const mrf_rows *rows, int row, int first, int end, const float *zeros, int cells,
                          int groups);
-mrf_guide_run mrf_guides_at(const mrf_stage_job *job, int row, int first_cell);
+/* For `count` cells of a row from `first` on, in a tile whose leftmost cell is `left`. */
+mrf_run_noise mrf_noise_at(const mrf_stage_job *job, const mrf_stage_rows *rows, int row, int left, int first,
+                           int count);
+/* The expected error at a cell of the last stage, whose u and v are `weights`. */
+float mrf_stage_uncertainty(const mrf_stage_job *job, int row, int cell, const float *weights);
 
 #endif

@@ -57,7 +57,8 @@ static void start_filters(const mrf_stage *stage, mrf_random *random, float *par
         /* γ divides the square by the noise's power in the filter's band. */
         const int band = mrf_noise_band(wave.u * MRF_NOISE_BLOCK / side, wave.v * MRF_NOISE_BLOCK / side);
         const size_t feature = (size_t)MRF_FEATURE_SPECTRUM + (size_t)wave.axis * MRF_NOISE_BANDS + band;
-        mrf_gains_in(stage, parameters + response.offset + feature * response.columns).gamma[k] = -2;
+        parameters[response.offset + feature * response.columns + mrf_stage_gain_places(stage).gamma + k] =
+            -2;
     }
     const mrf_tensor synthesis = stage->tensors[MRF_SYNTHESIS];
     for (size_t k = 0; k < (size_t)filters; k++)
@@ -90,12 +91,13 @@ static void start_context(const mrf_stage *stage, mrf_random *random, float *par
     add_noise(stage->tensors[MRF_GUIDANCE], 0.1F, random, parameters);
     const float *mixing = parameters + stage->tensors[MRF_CONTEXT_IN].offset,
                 *taps = parameters + stage->tensors[MRF_CONTEXT].offset;
-    const mrf_gains gains = mrf_gains_in(stage, parameters + stage->tensors[MRF_RESPONSE].offset);
+    float *gains = parameters + stage->tensors[MRF_RESPONSE].offset;
+    const mrf_gain_places places = mrf_stage_gain_places(stage);
     /* The bias puts each v at its bend where all the weights are a half. */
     for (int g = 0; g < groups; g++)
         for (int i = 0; i < groups * 9; i++)
-            gains.bias[g] -= 0.5F * mixing[i / 9 * groups + g] * taps[i % 9 * groups + g];
-    *gains.lambda = 0.05F;
+            gains[places.bias + g] -= 0.5F * mixing[i / 9 * groups + g] * taps[i % 9 * groups + g];
+    gains[places.lambda] = 0.05F;
 }
 
 void mrf_stage_start(const mrf_stage *stage, mrf_random *random, float *parameters) {
@@ -104,11 +106,20 @@ void mrf_stage_start(const mrf_stage *stage, mrf_random *random, float *paramete
     start_context(stage, random, parameters);
 }
 
+void mrf_cascade_start_steering(const mrf_cascade *cascade, float *parameters) {
+    for (int i = 0; i < cascade->shape.stage_count; i++) {
+        const mrf_stage *stage = &cascade->stages[i];
+        for (int g = 0; g < stage->groups; g++)
+            parameters[stage->tensors[MRF_STEERING].offset + mrf_stage_gain_places(stage).beta + g] = -1;
+    }
+    parameters[cascade->probe.offset + cascade->probe.columns - MRF_MOST_FEATURES] = -1;
+}
+
 static void silence(const mrf_stage *stage, float *weights) {
     const mrf_tensor synthesis = stage->tensors[MRF_SYNTHESIS], response = stage->tensors[MRF_RESPONSE];
     memset(weights + synthesis.offset, 0, mrf_tensor_size(synthesis) * sizeof(float));
     for (size_t feature = 0; feature < (size_t)response.rows; feature++)
-        *mrf_gains_in(stage, weights + response.offset + feature * response.columns).lambda = 0;
+        weights[response.offset + feature * response.columns + mrf_stage_gain_places(stage).lambda] = 0;
 }
 
 mrf_cascade *mrf_cascade_deepened(const mrf_cascade *cascade, int count, mrf_error *error) {
@@ -131,6 +142,11 @@ mrf_cascade *mrf_cascade_deepened(const mrf_cascade *cascade, int count, mrf_err
                    mrf_tensor_size(to->tensors[name]) * sizeof(float));
         if (i >= last && i < last + count)
             silence(to, deeper->weights);
+    }
+    if (deeper) {
+        memcpy(deeper->weights + deeper->probe.offset, cascade->weights + cascade->probe.offset,
+               (cascade->weight_count - cascade->probe.offset) * sizeof(float));
+        deeper->has_survey = cascade->has_survey;
     }
     return deeper;
 }

@@ -8,6 +8,10 @@
 /* Fills a stage's parameters, which start as zeros. */
 void mrf_stage_start(const mrf_stage *stage, mrf_random *random, float *parameters);
 
+/* For stages that get their first survey: its first code says how much more noise than the level to assume,
+ * and the expected error starts at a third of the level. */
+void mrf_cascade_start_steering(const mrf_cascade *cascade, float *parameters);
+
 /* A copy that repeats the `count` stages before the last. The repeats start without effect, so it gives the
  * same results. */
 mrf_cascade *mrf_cascade_deepened(const mrf_cascade *cascade, int count, mrf_error *error);

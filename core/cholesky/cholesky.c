@@ -1,3 +1,4 @@
+#include "core/base/blas.h"
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/cholesky/structure.h"
@@ -5,14 +6,11 @@
 #include <limits.h>
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #define MISSING_PRECISION 1e-9 /* ε */
 #define HELD_PRECISION 1e30    /* outweighs all couplings by more than a double's precision */
 #define SHIFTS (2 * MRF_MAX_FILTER_SIDE - 1)
-
-/* Present when CHOLMOD was built with OpenMP and runs on OpenBLAS. Both would start threads of their own. */
-extern void omp_set_max_active_levels(int levels) __attribute__((weak));
-extern void openblas_set_num_threads(int threads) __attribute__((weak));
 
 struct mrf_cholesky {
     mrf_structure_cache *cache;
@@ -64,6 +62,14 @@ bool mrf_cholesky_check_size(const mrf_structure_cache *cache, const mrf_prior *
                needed / mebibyte, limit / mebibyte);
 }
 
+/* A simplicial factor is slower than a supernodal one, and needs no BLAS. */
+static cholmod_factor *copy_analysis(mrf_cholesky *system, size_t bytes) {
+    cholmod_factor *factor = cholmod_copy_factor(system->structure->symbolic, &system->common);
+    if (factor && !mrf_blas_has_room((int)sysconf(_SC_NPROCESSORS_ONLN), bytes))
+        cholmod_change_factor(CHOLMOD_PATTERN, true, false, true, true, factor, &system->common);
+    return factor;
+}
+
 mrf_cholesky *mrf_cholesky_new(mrf_structure_cache *cache, const mrf_prior *prior, int width, int height,
                                mrf_error *error) {
     if (!mrf_cholesky_check_size(cache, prior, width, height, error))
@@ -79,7 +85,7 @@ mrf_cholesky *mrf_cholesky_new(mrf_structure_cache *cache, const mrf_prior *prio
     lay_out(system, &shape, &(mrf_arena){.base = (char *)system});
     mrf_cholmod_start(&system->common);
     if (system->structure &&
-        !(system->factor = cholmod_copy_factor(system->structure->symbolic, &system->common)))
+        !(system->factor = copy_analysis(system, mrf_cholesky_bytes(prior, width, height))))
         (void)mrf_cholmod_fail(&system->common, error);
     if (system->factor)
         return system;
@@ -150,13 +156,6 @@ static void assemble(const mrf_cholesky *system, const float *weights) {
     }
 }
 
-static void keep_to_this_thread(void) {
-    if (omp_set_max_active_levels)
-        omp_set_max_active_levels(0);
-    if (openblas_set_num_threads)
-        openblas_set_num_threads(1);
-}
-
 bool mrf_cholesky_factorise(mrf_cholesky *system, const float *precision, const float *weights,
                             mrf_error *error) {
     cholmod_sparse matrix = *system->structure->pattern;
@@ -165,7 +164,6 @@ bool mrf_cholesky_factorise(mrf_cholesky *system, const float *precision, const 
     for (size_t i = 0; i < matrix.ncol; i++)
         system->precision[i] = precision[i] > 0 ? fmin(precision[i], HELD_PRECISION) : MISSING_PRECISION;
     assemble(system, weights);
-    keep_to_this_thread();
     cholmod_common *common = &system->common;
     return (cholmod_factorize(&matrix, system->factor, common) && common->status == CHOLMOD_OK) ||
            mrf_cholmod_fail(common, error);

@@ -4,7 +4,7 @@
 #define MRF_INPAINT_PYRAMID_H
 
 #include "core/base/error.h"
-#include "core/base/problem.h"
+#include "core/noise/problem.h"
 
 #include <stddef.h>
 

@@ -58,8 +58,8 @@ static void build_backward(const mrf_noise *noise, int channel, mrf_axes *axes) 
     for (int knot = 0; knot <= MRF_CURVE_PIECES; knot++) {
         const float value = first + spacing * (float)knot;
         const float rise = curve_at(forward, value) - curve_at(forward, value - spacing);
-        means[knot] =
-            expectation(axes, channel, value, mrf_noise_deviation(noise, channel, value), densities);
+        means[knot] = expectation(axes, channel, value,
+                                  noise->real_share * mrf_noise_deviation(noise, channel, value), densities);
         if (knot > 0)
             means[knot] = fmaxf(means[knot], means[knot - 1] + LEAST_RISE * rise);
     }

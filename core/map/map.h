@@ -4,8 +4,8 @@
 #define MRF_MAP_MAP_H
 
 #include "core/base/context.h"
-#include "core/base/problem.h"
 #include "core/cholesky/cholesky.h"
+#include "core/noise/problem.h"
 #include "core/prior/prior.h"
 
 #define MRF_MIN_LAMBDA 1e-6

@@ -1,38 +1,41 @@
-/* The statistics of 8×8 blocks that the measurement works from. Blocks are read four at a time, as patches of
- * 16×16, on a lattice whose odd step meets every phase of a JPEG's grid. */
+/* What the survey is shown of each block of 16×16 pixels: plain statistics, with no judgement in them. All
+ * are in units of the picture's span, and most are logarithms relative to the block's own contrast. */
 #ifndef MRF_NOISE_BLOCKS_H
 #define MRF_NOISE_BLOCKS_H
 
-#include "core/noise/measure.h"
+#include "core/noise/noise.h"
+#include "core/noise/tones.h"
+#include "core/simd/isa.h"
 
-#define MRF_PATCH_BLOCKS 4
-#define MRF_BAND_ROOM 8 /* MRF_NOISE_BANDS, padded with zeros for vector code */
+#define MRF_BLOCK 16
+#define MRF_CELL 4 /* the side of the cells in which the level follows the brightness */
+#define MRF_STATISTICS 64
+#define MRF_LEAST_POWER 1e-11F /* of the span's square: about what floats resolve */
 
-/* The pairs of channels: each with itself, then these. */
-enum { MRF_RED_GREEN = 3, MRF_RED_BLUE, MRF_GREEN_BLUE, MRF_CHANNEL_PAIRS };
-
+/* What later steps need of a block, beside its statistics. */
 typedef struct {
-    /* The mean product of two channels' DCT coefficients in each band. */
-    float products[MRF_CHANNEL_PAIRS][MRF_BAND_ROOM];
-    float mean[3];
-    /* The squared steps along its quietest row and column, as a share of the mean over all rows or columns.
-     */
-    float quietest[2];
+    float log_deviation;  /* of all its detail, scene and noise alike */
+    float mean, contrast; /* the mean of its cells' means, and their spread */
+    float flat_share;     /* of samples whose neighbours are all but equal */
+    float low_share;      /* of samples on the low pile */
 } mrf_block;
 
+/* For each channel and row of a block, a bit for each sample. */
 typedef struct {
-    int channels;
-    mrf_block *blocks; /* owned; each patch's are adjacent */
-    size_t count;
-    bool is_folded; /* the picture was too thin for a block, so only the finest bands mean anything */
-} mrf_block_set;
+    uint16_t rows[3][MRF_BLOCK];
+} mrf_block_marks;
 
-/* Leaves out what cannot tell of noise: patches with missing pixels, flat borders, text and drawings.
- * The set is empty if that is nearly everything. */
-bool mrf_sample_blocks(const mrf_noisy_page *pages, int page_count, const mrf_context *context,
-                       mrf_block_set *set, mrf_error *error);
+typedef struct {
+    /* Fills one row of blocks. The picture continues by reflection. Each suspect is a sample that stands out
+     * from its eight neighbours. */
+    void (*describe)(const mrf_source *source, const mrf_tones *tones, int row, mrf_block *blocks,
+                     float *statistics, mrf_block_marks *suspects);
+    /* For one row of blocks, MRF_BLOCK_POWERS each: every axis's band powers, in the source's units. */
+    void (*powers)(const mrf_source *source, int row, float *powers);
+} mrf_block_kernels;
 
-/* The number of coefficients in each band. */
-static const float mrf_band_sizes[MRF_BAND_ROOM] = {3, 5, 10, 14, 19, 12};
+#define MRF_BLOCK_POWERS (3 * MRF_NOISE_BANDS)
+
+MRF_DECLARE_KERNELS(mrf_block_kernels)
 
 #endif

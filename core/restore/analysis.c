@@ -4,6 +4,7 @@
 
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
+#include "core/map/gaps.h"
 #include "core/restore/states.h"
 
 #define SERIES_SIGMA_RATIO 1.4
@@ -50,40 +51,38 @@ static void split_page(mrf_analysis *analysis, int page_index, mrf_isa isa) {
     }
 }
 
-static void adopt_survey(mrf_part *part, const mrf_image *pages, int page_count, const uint8_t *mask) {
-    const mrf_survey survey =
-        mrf_survey_of(pages, page_count, part->planes.first_channel, part->planes.channels, mask);
-    part->planes.scale = survey.scale;
-    part->piles = survey.piles;
+static mrf_scale scale_for(const mrf_part *part, const mrf_image *pages, int page_count,
+                           const uint8_t *mask) {
+    return mrf_choose_scale(pages, page_count, part->planes.first_channel, part->planes.channels, mask).scale;
 }
 
-static bool describe_noise(mrf_part *part, double sigma, const mrf_noisy_page *pages, int page_count,
-                           const mrf_context *context, mrf_error *error) {
-    const mrf_scale scale = part->planes.scale;
-    const mrf_limits piles = {(float)((part->piles.low - scale.offset) * scale.gain),
-                              (float)((part->piles.high - scale.offset) * scale.gain)};
-    if (isnan(sigma))
-        return mrf_noise_measure(pages, page_count, piles, context, &part->measurement, error);
-    const float level = (float)fmin(sigma * scale.gain, MAX_SIGMA);
-    part->measurement = (mrf_measurement){mrf_noise_white(part->planes.channels, level), level, true, true};
-    if (level > 0) {
-        part->measurement.noise.clip_low = piles.low;
-        part->measurement.noise.clip_high = piles.high;
-    }
-    return true;
+static void summarise(mrf_part *part, double sigma, const mrf_noise_map *const *maps, int count) {
+    part->found = count ? mrf_noise_summarise(maps, count)
+                        : (mrf_noise_summary){mrf_noise_white(part->planes.channels, 0), 0, true, true};
+    part->sigma = isnan(sigma) ? part->found.sigma : (float)fmin(sigma * part->planes.scale.gain, MAX_SIGMA);
 }
 
-static mrf_noisy_page noisy_page(const mrf_part *part) {
-    return (mrf_noisy_page){mrf_planes_source(&part->planes), part->states};
+/* The survey sees gaps as a cascade will: filled with a smooth guess. */
+static bool find_noise(const mrf_input *input, mrf_part *part, const mrf_context *context, mrf_error *error) {
+    const mrf_source source = mrf_planes_source(&part->planes);
+    mrf_gap_filler *filler = part->states ? mrf_gap_filler_new(&source, part->states, error) : NULL;
+    if (part->states && !filler)
+        return false;
+    const mrf_source filled = filler ? mrf_gap_filler_source(filler) : source;
+    const bool succeeded = mrf_noise_map_find(mrf_survey_for(input->surveys, source.channels), &filled,
+                                              part->states, context, &part->map, error);
+    mrf_gap_filler_free(filler);
+    return succeeded;
 }
 
 static bool analyse_part(const mrf_input *input, mrf_part *part, const mrf_context *context,
                          mrf_error *error) {
-    adopt_survey(part, part->planes.image, 1, input->mask);
-    if (!mrf_find_states(part, input->mask, context, error))
+    part->planes.scale = scale_for(part, part->planes.image, 1, input->mask);
+    if (!mrf_find_states(part, input, context, error) ||
+        (input->sigma != 0 && part->has_known_pixels && !find_noise(input, part, context, error)))
         return false;
-    const mrf_noisy_page page = noisy_page(part);
-    return describe_noise(part, input->sigma, &page, 1, context, error);
+    summarise(part, input->sigma, &(const mrf_noise_map *){&part->map}, part->map.findings != NULL);
+    return true;
 }
 
 static bool are_within(double a, double b, double ratio) {
@@ -105,7 +104,7 @@ static bool look_alike(const mrf_input *input, const mrf_part *a, const mrf_part
 typedef struct {
     mrf_part **parts;
     mrf_image *images;
-    mrf_noisy_page *pages;
+    const mrf_noise_map **maps;
 } series_room;
 
 static bool pool_series(mrf_analysis *analysis, size_t first, const series_room *room,
@@ -122,29 +121,36 @@ static bool pool_series(mrf_analysis *analysis, size_t first, const series_room 
     }
     if (count == 1)
         return mrf_keep_going(context, error);
-    adopt_survey(leader, room->images, count, analysis->input->mask);
+    const mrf_scale shared = scale_for(leader, room->images, count, analysis->input->mask);
+    int map_count = 0;
     for (int i = 0; i < count; i++) {
-        room->parts[i]->planes.scale = leader->planes.scale;
-        room->pages[i] = noisy_page(room->parts[i]);
+        mrf_part *part = room->parts[i];
+        const mrf_scale own = part->planes.scale;
+        part->map.tones = mrf_tones_mapped(part->map.tones, (float)(shared.gain / own.gain),
+                                           (float)((own.offset - shared.offset) * shared.gain));
+        part->planes.scale = shared;
+        room->maps[map_count] = &part->map;
+        map_count += part->map.findings != NULL;
     }
-    if (!describe_noise(leader, analysis->input->sigma, room->pages, count, context, error))
-        return false;
-    for (int i = 1; i < count; i++)
-        room->parts[i]->measurement = leader->measurement;
+    summarise(leader, analysis->input->sigma, room->maps, map_count);
+    for (int i = 1; i < count; i++) {
+        room->parts[i]->found = leader->found;
+        room->parts[i]->sigma = leader->sigma;
+    }
     return true;
 }
 
 static bool pool_stack(mrf_analysis *analysis, const mrf_context *context, mrf_error *error) {
     const size_t pages = (size_t)analysis->input->page_count;
     const series_room room = {mrf_allocate(pages, sizeof(mrf_part *)), mrf_allocate(pages, sizeof(mrf_image)),
-                              mrf_allocate(pages, sizeof(mrf_noisy_page))};
-    bool succeeded = (room.parts && room.images && room.pages) || mrf_out_of_memory(error);
+                              mrf_allocate(pages, sizeof(mrf_noise_map *))};
+    bool succeeded = (room.parts && room.images && room.maps) || mrf_out_of_memory(error);
     for (size_t i = 0; succeeded && i < analysis->part_count; i++)
         if (analysis->parts[i].series == i)
             succeeded = pool_series(analysis, i, &room, context, error);
     mrf_free(room.parts);
     mrf_free(room.images);
-    mrf_free(room.pages);
+    mrf_free(room.maps);
     return succeeded;
 }
 
@@ -167,8 +173,10 @@ bool mrf_analyse(const mrf_input *input, const mrf_context *context, mrf_analysi
 }
 
 void mrf_analysis_free(mrf_analysis *analysis) {
-    for (size_t i = 0; i < analysis->part_count; i++)
+    for (size_t i = 0; i < analysis->part_count; i++) {
         mrf_free(analysis->parts[i].states);
+        mrf_noise_map_free(&analysis->parts[i].map);
+    }
     mrf_free(analysis->parts);
     *analysis = (mrf_analysis){0};
 }

@@ -2,8 +2,8 @@
 #ifndef MRF_RESTORE_ANALYSIS_H
 #define MRF_RESTORE_ANALYSIS_H
 
-#include "core/noise/measure.h"
 #include "core/restore/planes.h"
+#include "core/restore/removal.h"
 
 typedef struct {
     const mrf_image *pages;
@@ -13,12 +13,14 @@ typedef struct {
     double sigma;             /* of white noise, in the samples' units; NAN measures the noise */
     bool is_independent;      /* red, green and blue are solved apart */
     bool needs_colour;        /* they are solved together even if they are equal, or one is empty */
+    bool keeps_outliers;      /* no lone pixel is taken for a fault */
+    mrf_surveys surveys;      /* needed unless sigma is 0 */
 } mrf_input;
 
 /* What a pixel's value is worth. */
 typedef enum {
     MRF_PIXEL_KNOWN,
-    MRF_PIXEL_KEPT,   /* transparent, not finite, or far outside the scale: never used, and never changed */
+    MRF_PIXEL_KEPT,   /* transparent, no data, or far outside the scale: never used, and never changed */
     MRF_PIXEL_MASKED, /* to be inpainted */
 } mrf_pixel_state;
 
@@ -29,8 +31,9 @@ typedef struct {
     int copies;      /* 3 for grey saved as RGB, else 1 */
     uint8_t *states; /* an mrf_pixel_state for each pixel, or NULL if all are known */
     bool has_known_pixels;
-    mrf_range piles;
-    mrf_measurement measurement;
+    mrf_noise_map map; /* zeroed if sigma is 0, or no pixel is known */
+    mrf_noise_summary found;
+    float sigma;   /* in levels: the one that was given, or else found */
     size_t series; /* the first of the parts, in other pages, that share its scale and noise */
 } mrf_part;
 
@@ -48,7 +51,7 @@ void mrf_analysis_free(mrf_analysis *analysis);
 
 /* The noise's standard deviation in the samples' units. */
 static inline double mrf_part_sigma(const mrf_part *part) {
-    return part->measurement.sigma / part->planes.scale.gain;
+    return part->sigma / part->planes.scale.gain;
 }
 
 /* The root mean square of that over all parts, or the sigma that was given. */

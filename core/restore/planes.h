@@ -14,7 +14,8 @@ typedef struct {
     int first_channel, channels; /* 1 or 3 of them */
     mrf_scale scale;
     mrf_isa isa;
-    float stand_in; /* what NaN reads as, and a level beyond ±MRF_MAX_LEVEL */
+    float stand_in;  /* what NaN reads as, and a level beyond ±MRF_MAX_LEVEL */
+    bool keeps_sums; /* integers are rounded up or down in turn, so that an area keeps its sum */
 } mrf_planes;
 
 /* The caller keeps `planes`. */

@@ -1,6 +1,7 @@
 /* Plain loops, specialised by type and layout so that the compiler turns the usual ones into vectors. */
 #include "core/restore/planes_kernels.h"
 
+#include "core/base/numbers.h"
 #include "core/simd/vector.h"
 
 typedef struct {
@@ -99,4 +100,22 @@ static void write_levels(const mrf_planes *planes, size_t first, int count, cons
     convert(planes, first, count, (float *)levels, true);
 }
 
-const mrf_planes_kernels MRF_KERNELS(mrf_planes_kernels) = {read_levels, write_levels};
+MRF_INLINE void dither_with(const float *restrict levels, int count, const int channels, uint32_t phase,
+                            float width, float plain_from, float *restrict moved) {
+    for (int i = 0; i < count; i++, phase += MRF_SPREAD_ACROSS) {
+        const float shift = (float)(int32_t)phase * (0x1p-32F * width);
+        for (int c = 0; c < channels; c++)
+            moved[i * channels + c] =
+                levels[i * channels + c] + shift * (float)isless(levels[i * channels + c], plain_from);
+    }
+}
+
+static void dither(const float *levels, int count, int channels, uint32_t phase, float width,
+                   float plain_from, float *moved) {
+    if (channels == 1)
+        dither_with(levels, count, 1, phase, width, plain_from, moved);
+    else
+        dither_with(levels, count, 3, phase, width, plain_from, moved);
+}
+
+const mrf_planes_kernels MRF_KERNELS(mrf_planes_kernels) = {read_levels, write_levels, dither};

@@ -8,6 +8,10 @@
 typedef struct {
     void (*read)(const mrf_planes *planes, size_t first, int count, float *levels);
     void (*write)(const mrf_planes *planes, size_t first, int count, const float *levels);
+    /* Moves each pixel's levels under `plain_from` by up to half the width. The first moves by the phase, as
+     * a signed fraction of 2³², which advances by MRF_SPREAD_ACROSS. */
+    void (*dither)(const float *levels, int count, int channels, uint32_t phase, float width,
+                   float plain_from, float *moved);
 } mrf_planes_kernels;
 
 MRF_DECLARE_KERNELS(mrf_planes_kernels)

@@ -6,28 +6,58 @@
 #define NEGLIGIBLE_SIGMA 1e-3F
 #define EDGE_MAP_SIGMA 1.0F /* stands in when there is no noise for edges to stand out from */
 
-/* A chroma strength under 1 is the writer's work: no model has learned noise that has no colour at all. */
-static mrf_noise noise_to_remove(const mrf_part *part, const mrf_restore_options *options) {
-    mrf_noise noise = part->measurement.noise;
-    const float chroma = fmaxf(options->chroma_strength, 1);
-    mrf_noise_scale(&noise, options->strength);
-    for (int axis = 1; axis < noise.channels; axis++)
-        for (int band = 0; band < MRF_NOISE_BANDS; band++)
-            noise.spectrum[axis][band] *= chroma * chroma;
-    return noise;
+/* One part's way to its views. */
+typedef struct {
+    const mrf_input *input;
+    const mrf_part *part;
+    const mrf_restore_options *options;
+    bool inpaints, keeps_known;
+} part_job;
+
+static bool solve_part(const part_job *job, mrf_problem problem, const mrf_context *context,
+                       mrf_convergence *convergence, mrf_error *error) {
+    const mrf_part *part = job->part;
+    const mrf_restore_options *options = job->options;
+    if (job->keeps_known) {
+        const mrf_noise noise = mrf_noise_white(part->planes.channels, job->inpaints ? 0 : EDGE_MAP_SIGMA);
+        problem.noise = &noise;
+        return mrf_solve(&options->solving, &problem, context, convergence, error);
+    }
+    /* A chroma strength under 1 is the writer's work: no model has learned noise that has no colour at all.
+     */
+    const mrf_removal removal = {mrf_survey_for(job->input->surveys, part->planes.channels),
+                                 &part->map,
+                                 &part->found,
+                                 .is_mosaic = part->planes.image->is_mosaic,
+                                 .sigma = isnan(job->input->sigma) ? NAN : part->sigma,
+                                 .strength = options->strength,
+                                 .chroma_strength = fmaxf(options->chroma_strength, 1),
+                                 .keeps_outliers = job->input->keeps_outliers,
+                                 .wanted = options->wanted};
+    return mrf_remove_noise(&options->solving, removal, problem, context, convergence, error);
 }
 
 /* Without a mask no gap is to be filled, so a smooth guess there serves any model. */
-static bool solve_around_gaps(const mrf_solve_options *options, mrf_problem problem,
-                              const mrf_context *context, mrf_convergence *convergence, mrf_error *error) {
+static bool solve_around_gaps(const part_job *job, mrf_problem problem, const mrf_context *context,
+                              mrf_convergence *convergence, mrf_error *error) {
     mrf_gap_filler *filler = mrf_gap_filler_new(&problem.observed, problem.missing, error);
     if (!filler)
         return false;
     problem.observed = mrf_gap_filler_source(filler);
     problem.missing = NULL;
-    const bool succeeded = mrf_solve(options, &problem, context, convergence, error);
+    const bool succeeded = solve_part(job, problem, context, convergence, error);
     mrf_gap_filler_free(filler);
     return succeeded;
+}
+
+static void draw_noise(const part_job *job, const mrf_sink *sink) {
+    mrf_block block = {0};
+    mrf_finding finding = {0};
+    const mrf_noise_map given = {
+        .across = 1, .down = 1, .tones.span = job->part->sigma, .blocks = &block, .findings = &finding};
+    for (int y = 0; y < sink->height; y++)
+        mrf_noise_map_draw(isnan(job->input->sigma) ? &job->part->map : &given, job->options->strength, y,
+                           sink);
 }
 
 static void connect_writers(mrf_writer *writers, const bool *wants, mrf_problem *problem) {
@@ -41,11 +71,14 @@ static void connect_writers(mrf_writer *writers, const bool *wants, mrf_problem 
     problem->sample = sinks[MRF_VIEW_SAMPLE];
 }
 
-static bool restore_part(const mrf_part *part, bool inpaints, const mrf_restore_options *options,
+static bool restore_part(const mrf_input *input, const mrf_part *part, const mrf_restore_options *options,
                          const mrf_context *context, mrf_restoration *restoration, mrf_error *error) {
+    const bool inpaints = input->mask && part->states;
     if (inpaints && !part->has_known_pixels)
         return mrf_fail(error, MRF_UNPROCESSABLE, "the mask leaves no pixel to go by; mark fewer of them");
-    const bool keeps_known = part->measurement.sigma * options->strength < NEGLIGIBLE_SIGMA;
+    const bool keeps_known = part->sigma * options->strength < NEGLIGIBLE_SIGMA &&
+                             (!part->map.faults || input->keeps_outliers || options->strength == 0);
+    const part_job job = {input, part, options, inpaints, keeps_known};
     mrf_writer writers[MRF_VIEW_KINDS];
     for (int kind = 0; kind < MRF_VIEW_KINDS; kind++) {
         if (!options->wants[kind])
@@ -56,20 +89,19 @@ static bool restore_part(const mrf_part *part, bool inpaints, const mrf_restore_
         mrf_writer_open(&writers[kind], view, part, keeps_known, options->chroma_strength);
     }
     const bool only_maps_edges = keeps_known && !inpaints;
-    if (!part->has_known_pixels || (only_maps_edges && !options->wants[MRF_VIEW_WEIGHTS]))
+    if (options->wants[MRF_VIEW_NOISE] && part->has_known_pixels)
+        draw_noise(&job, &writers[MRF_VIEW_NOISE].sink);
+    if (!part->has_known_pixels || options->wants[MRF_VIEW_NOISE] ||
+        (only_maps_edges && !options->wants[MRF_VIEW_WEIGHTS]))
         return true;
 
-    const mrf_noise noise = keeps_known
-                                ? mrf_noise_white(part->planes.channels, inpaints ? 0 : EDGE_MAP_SIGMA)
-                                : noise_to_remove(part, options);
-    mrf_problem problem = {mrf_planes_source(&part->planes), &noise, .missing = part->states};
+    mrf_problem problem = {mrf_planes_source(&part->planes), .missing = part->states};
     connect_writers(writers,
                     only_maps_edges ? (bool[MRF_VIEW_KINDS]){[MRF_VIEW_WEIGHTS] = true} : options->wants,
                     &problem);
     mrf_convergence convergence = {0};
-    if (!(part->states && !inpaints
-              ? solve_around_gaps(&options->solving, problem, context, &convergence, error)
-              : mrf_solve(&options->solving, &problem, context, &convergence, error)))
+    if (!(part->states && !inpaints ? solve_around_gaps : solve_part)(&job, problem, context, &convergence,
+                                                                      error))
         return false;
     mrf_convergence *worst = &restoration->convergence;
     worst->samples = convergence.samples > worst->samples ? convergence.samples : worst->samples;
@@ -100,9 +132,8 @@ bool mrf_restore(const mrf_analysis *analysis, const mrf_restore_options *option
             return false;
     for (const mrf_part *part = analysis->parts; part < end; part++) {
         const mrf_context step = mrf_context_part(context, done / work, (done + work_of(part)) / work);
-        const bool inpaints = analysis->input->mask && part->states;
         if (!mrf_keep_going(context, error) ||
-            !restore_part(part, inpaints, options, &step, restoration, error))
+            !restore_part(analysis->input, part, options, &step, restoration, error))
             return false;
         mrf_progress(&step, 1);
         done += work_of(part);

@@ -9,8 +9,9 @@
 typedef struct {
     mrf_solve_options solving;
     float strength, chroma_strength; /* 1 removes the noise as it was measured or given */
-    bool wants[MRF_VIEW_KINDS];
+    bool wants[MRF_VIEW_KINDS];      /* the map of the noise comes alone */
     mrf_view_format format;
+    mrf_rectangle wanted; /* if it has a width, the views are right only there, and that is quicker */
 } mrf_restore_options;
 
 typedef struct {

@@ -75,6 +75,10 @@ static inline void mrf_sample_set(const mrf_image *image, size_t index, double v
         ((uint32_t *)image->samples)[index] = (uint32_t)whole;
 }
 
+static inline bool mrf_is_data(const mrf_image *image, double sample) {
+    return isfinite(sample) && !(image->has_nodata && sample == image->nodata);
+}
+
 /* Whether a pixel's colour is hidden: it is wholly transparent, or `mask`, which may be NULL, marks it. */
 static inline bool mrf_is_hidden(const mrf_image *image, const uint8_t *mask, size_t pixel) {
     return (mask && mask[pixel]) ||

@@ -5,12 +5,12 @@
 
 #include <float.h>
 
-#define SURVEY_SAMPLES 6144
+#define MOST_SAMPLES 6144
 #define FILLING_SHARE 0.26 /* of a nominal range: just more than 14 of 16 bits can span */
 #define OVERSHOOT 0.6      /* of a nominal range: how far noise may carry a twentieth of the samples */
 
 typedef struct {
-    double values[SURVEY_SAMPLES];
+    double values[MOST_SAMPLES];
     size_t count;
 } sample_set;
 
@@ -22,28 +22,23 @@ mrf_scale mrf_nominal_scale(mrf_sample_type type) {
     return mrf_scale_over(mrf_nominal_range(type));
 }
 
-/* The step'th of an even spread over [0, size). `stride` is an irrational fraction of 2³². */
-static size_t spread(uint32_t step, uint32_t stride, int size) {
-    return ((uint64_t)(uint32_t)(step * stride) * (uint32_t)size) >> 32;
-}
-
 static void collect(const mrf_image *pages, int page_count, int first_channel, int channels,
                     const uint8_t *mask, sample_set *set) {
-    const size_t room = (size_t)mrf_max(SURVEY_SAMPLES / channels, 1);
+    const size_t room = (size_t)mrf_max(MOST_SAMPLES / channels, 1);
     const bool takes_all = page_count == 1 && mrf_pixel_count(pages) <= room;
     const size_t steps = takes_all ? mrf_pixel_count(pages) : room;
     set->count = 0;
     for (uint32_t step = 0; step < steps; step++) {
-        const mrf_image *page = &pages[spread(step, 0x6A09E667, page_count)];
+        const mrf_image *page = &pages[mrf_spread(step, 0x6A09E667, page_count)];
         const size_t pixel = takes_all ? step
-                                       : spread(step, 0x91E10DA5, page->height) * page->width +
-                                             spread(step, 0xC13FA9A9, page->width);
+                                       : mrf_spread(step, MRF_SPREAD_DOWN, page->height) * page->width +
+                                             mrf_spread(step, MRF_SPREAD_ACROSS, page->width);
         if (mrf_is_hidden(page, mask, pixel))
             continue;
-        for (int c = 0; c < channels && set->count < SURVEY_SAMPLES; c++) {
+        for (int c = 0; c < channels && set->count < MOST_SAMPLES; c++) {
             const double value = mrf_sample_get(page, pixel * page->channels + first_channel + c);
             set->values[set->count] = value;
-            set->count += isfinite(value) != 0;
+            set->count += mrf_is_data(page, value);
         }
     }
 }
@@ -57,28 +52,17 @@ static mrf_range extremes(const sample_set *set) {
     return range;
 }
 
-typedef struct {
-    mrf_range values;
-    size_t low_count, high_count;
-} outer_layer;
-
-/* Takes out every copy of the lowest and the highest value. */
-static outer_layer peel(sample_set *set) {
-    outer_layer layer = {.values = extremes(set)};
+/* Takes out every copy of the lowest and the highest value, and returns those. */
+static mrf_range peel(sample_set *set) {
+    const mrf_range ends = extremes(set);
     size_t kept = 0;
     for (size_t i = 0; i < set->count; i++) {
         const double value = set->values[i];
-        layer.low_count += value == layer.values.low;
-        layer.high_count += value == layer.values.high;
         set->values[kept] = value;
-        kept += value != layer.values.low && value != layer.values.high;
+        kept += value != ends.low && value != ends.high;
     }
     set->count = kept;
-    return layer;
-}
-
-static bool is_pile(size_t count, size_t next_count) {
-    return count >= 4 && count > next_count;
+    return ends;
 }
 
 static mrf_range quantiles(sample_set *set, double tail) {
@@ -106,36 +90,34 @@ static bool find_nominal_range(mrf_sample_type type, mrf_range bulk, mrf_range s
 
 /* Borders, saturation and codes for "no data" are the extreme values, so they do not count if the rest
  * has a range of its own. */
-static void choose_scale(mrf_sample_type type, sample_set *inner, mrf_range whole, mrf_survey *survey) {
+static void choose_scale(mrf_sample_type type, sample_set *inner, mrf_range whole, mrf_scale_choice *choice) {
     mrf_range span = inner->count ? quantiles(inner, 0.001) : whole, nominal;
     const mrf_range bulk = inner->count && span.low < span.high ? quantiles(inner, 0.05) : whole;
     span = span.low < span.high ? span : whole;
-    survey->is_nominal = find_nominal_range(type, bulk, span, &nominal);
-    if (survey->is_nominal)
-        survey->scale = mrf_scale_over(nominal);
+    choice->is_nominal = find_nominal_range(type, bulk, span, &nominal);
+    if (choice->is_nominal)
+        choice->scale = mrf_scale_over(nominal);
     else if (span.high - span.low > 256 / DBL_MAX)
-        survey->scale = mrf_scale_over(span);
+        choice->scale = mrf_scale_over(span);
     else if (mrf_is_float(type) && fabs(span.low) > 1 && isfinite(span.low))
-        survey->scale = (mrf_scale){span.low, 1};
+        choice->scale = (mrf_scale){span.low, 1};
     else
-        survey->is_nominal = true;
+        choice->is_nominal = true;
 }
 
-mrf_survey mrf_survey_of(const mrf_image *pages, int page_count, int first_channel, int channels,
-                         const uint8_t *mask) {
+mrf_scale_choice mrf_choose_scale(const mrf_image *pages, int page_count, int first_channel, int channels,
+                                  const uint8_t *mask) {
+    mrf_scale_choice choice = {mrf_nominal_scale(pages->type), true};
+    if (mrf_sample_bytes(pages->type) == 1)
+        return choice;
     sample_set set;
     collect(pages, page_count, first_channel, channels, mask, &set);
-    const outer_layer outer = peel(&set), next = peel(&set);
-    mrf_survey survey = {mrf_nominal_scale(pages->type), true, {-INFINITY, INFINITY}};
-    if (set.count && is_pile(outer.low_count, next.low_count))
-        survey.piles.low = outer.values.low;
-    if (set.count && is_pile(outer.high_count, next.high_count))
-        survey.piles.high = outer.values.high;
-    if (mrf_sample_bytes(pages->type) > 1)
-        choose_scale(pages->type, &set, outer.values, &survey);
-    return survey;
+    const mrf_range whole = peel(&set);
+    peel(&set);
+    choose_scale(pages->type, &set, whole, &choice);
+    return choice;
 }
 
 mrf_scale mrf_scale_of(const mrf_image *pages, int page_count, int first_channel, int channels) {
-    return mrf_survey_of(pages, page_count, first_channel, channels, NULL).scale;
+    return mrf_choose_scale(pages, page_count, first_channel, channels, NULL).scale;
 }

@@ -19,16 +19,14 @@ typedef struct {
     /* A nominal range where the data roughly fills it, else one that spreads the data over 0 to 255. */
     mrf_scale scale;
     bool is_nominal;
-    /* The extreme samples if they pile up, as clipped ones do; else −INFINITY and INFINITY. */
-    mrf_range piles;
-} mrf_survey;
+} mrf_scale_choice;
 
 /* Looks at a few thousand visible samples of `channels` channels from `first_channel` on, in pages of one
  * type. `mask` is NULL, or has a byte a pixel that is non-zero where no page may be read. */
-mrf_survey mrf_survey_of(const mrf_image *pages, int page_count, int first_channel, int channels,
-                         const uint8_t *mask);
+mrf_scale_choice mrf_choose_scale(const mrf_image *pages, int page_count, int first_channel, int channels,
+                                  const uint8_t *mask);
 
-/* The survey's scale alone. */
+/* The chosen scale alone. */
 mrf_scale mrf_scale_of(const mrf_image *pages, int page_count, int first_channel, int channels);
 
 #endif

@@ -24,10 +24,6 @@ static mrf_inpaint_options options_for_prior(const mrf_solve_options *options, p
                                               : (mrf_inpaint_options){.map = &room->map};
 }
 
-static const mrf_cascade *part_for(const mrf_model *model, int channels) {
-    return channels == 1 ? model->grey : model->colour;
-}
-
 bool mrf_solve(const mrf_solve_options *options, const mrf_problem *problem, const mrf_context *context,
                mrf_convergence *convergence, mrf_error *error) {
     mrf_convergence unwanted;
@@ -35,7 +31,7 @@ bool mrf_solve(const mrf_solve_options *options, const mrf_problem *problem, con
     *convergence = (mrf_convergence){0};
     if (!options->model->prior) {
         const int channels = problem->observed.channels;
-        const mrf_cascade *cascade = part_for(options->model, channels);
+        const mrf_cascade *cascade = mrf_model_part(options->model, channels);
         return cascade ? mrf_cascade_solve(cascade, problem, context, error)
                        : mrf_fail(error, MRF_INVALID,
                                   "this model has no part for %s pictures; train one from it, or use quality",
@@ -49,7 +45,7 @@ bool mrf_solve(const mrf_solve_options *options, const mrf_problem *problem, con
 size_t mrf_solve_bytes(const mrf_solve_options *options, int width, int height, int channels,
                        bool has_missing, int threads) {
     const mrf_prior *prior = options->model->prior;
-    const mrf_cascade *cascade = part_for(options->model, channels);
+    const mrf_cascade *cascade = mrf_model_part(options->model, channels);
     if (!prior)
         return cascade ? mrf_cascade_solve_bytes(cascade, width, height) : 0;
     prior_options room;

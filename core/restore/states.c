@@ -13,7 +13,9 @@
 
 typedef struct {
     mrf_source colour, alpha; /* either has no `read` if it need not be looked at */
+    const mrf_planes *planes;
     const uint8_t *mask;
+    bool keeps_outliers;
     uint8_t *states;
     int task_rows;
     atomic_bool has_known, has_unknown;
@@ -34,6 +36,29 @@ static bool has_far_outside(float *levels, int count) {
     return found;
 }
 
+/* A lone sample far above the scale may be a hot pixel, which is the survey's to judge. */
+static bool is_lone_and_bright(const search *job, int x, int y, int channel) {
+    const int channels = job->colour.channels;
+    for (int row = -1; row <= 1; row++) {
+        float levels[3 * 3];
+        mrf_source_read_mirrored(&job->colour, x - 1, y + row, 3, levels);
+        for (int i = 0; i < 3; i++)
+            if (row == 0 && i == 1 ? levels[channels + channel] < FAR_OUTSIDE
+                                   : fabsf(levels[i * channels + channel]) >= FAR_OUTSIDE)
+                return false;
+    }
+    return true;
+}
+
+static void mark_nodata(const mrf_planes *planes, size_t first, int count, uint8_t *states) {
+    const mrf_image *page = planes->image;
+    for (int i = 0; i < count; i++)
+        for (int c = 0; c < planes->channels; c++)
+            if (mrf_sample_get(page, (first + i) * page->channels + planes->first_channel + c) ==
+                page->nodata)
+                states[i] = MRF_PIXEL_KEPT;
+}
+
 static void mark_run(search *job, int x, int y, int count) {
     const size_t first = (size_t)y * job->colour.width + x;
     uint8_t *states = job->states + first;
@@ -42,10 +67,15 @@ static void mark_run(search *job, int x, int y, int count) {
     if (job->colour.read) {
         job->colour.read(&job->colour, x, y, count, levels);
         const int samples = count * job->colour.channels;
+        const int channels = job->colour.channels;
         for (int i = has_far_outside(levels, samples) ? 0 : samples; i < samples; i++)
-            if (fabsf(levels[i]) >= FAR_OUTSIDE)
-                states[i / job->colour.channels] = MRF_PIXEL_KEPT;
+            if (fabsf(levels[i]) >= FAR_OUTSIDE &&
+                (job->keeps_outliers || levels[i] < 0 ||
+                 !is_lone_and_bright(job, x + i / channels, y, i % channels)))
+                states[i / channels] = MRF_PIXEL_KEPT;
     }
+    if (job->planes->image->has_nodata)
+        mark_nodata(job->planes, first, count, states);
     if (job->alpha.read) {
         job->alpha.read(&job->alpha, x, y, count, levels);
         for (int i = 0; i < count; i++)
@@ -69,19 +99,21 @@ static void mark_rows(void *argument, size_t index, void *scratch) {
             mark_run(job, x, y, mrf_min(RUN, job->colour.width - x));
 }
 
-bool mrf_find_states(mrf_part *part, const uint8_t *mask, const mrf_context *context, mrf_error *error) {
+bool mrf_find_states(mrf_part *part, const mrf_input *input, const mrf_context *context, mrf_error *error) {
     const mrf_image *page = part->planes.image;
     mrf_planes colour = part->planes;
-    colour.stand_in = FAR_OUTSIDE;
+    colour.stand_in = -FAR_OUTSIDE;
     const mrf_planes alpha = {page, page->channels - 1, 1, {0, 1}, context->isa, .stand_in = 1};
     search job = {.colour = mrf_planes_source(&colour),
                   .alpha = page->has_alpha ? mrf_planes_source(&alpha) : (mrf_source){0},
-                  .mask = mask,
+                  .planes = &part->planes,
+                  .mask = input->mask,
+                  .keeps_outliers = input->keeps_outliers || input->mask,
                   .task_rows = mrf_ceil_div(TASK_PIXELS, page->width)};
     if (!can_be_far_outside(&colour))
         job.colour.read = NULL;
     part->has_known_pixels = true;
-    if (!job.colour.read && !job.alpha.read && !mask)
+    if (!job.colour.read && !job.alpha.read && !job.mask && !page->has_nodata)
         return true;
 
     if (!(job.states = mrf_allocate(mrf_pixel_count(page), 1)))

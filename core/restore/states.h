@@ -4,7 +4,7 @@
 
 #include "core/restore/analysis.h"
 
-/* Sets the part's `states` and `has_known_pixels`. `mask` may be NULL. */
-bool mrf_find_states(mrf_part *part, const uint8_t *mask, const mrf_context *context, mrf_error *error);
+/* Sets the part's `states` and `has_known_pixels`. */
+bool mrf_find_states(mrf_part *part, const mrf_input *input, const mrf_context *context, mrf_error *error);
 
 #endif

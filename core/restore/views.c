@@ -8,6 +8,7 @@
 #define TASK_PIXELS 65536
 #define RESIDUAL_SIGMAS 8       /* from black to white */
 #define UNCERTAINTY_SIGMAS 1.25 /* likewise */
+#define NOISE_SIGMAS 4          /* likewise */
 #define UNCERTAINTY_IN_GAPS 64  /* levels, likewise */
 
 typedef struct {
@@ -69,19 +70,19 @@ static mrf_range widen(mrf_range range, const mrf_image *page, int first_channel
 static mrf_scale full_scale(const mrf_image *page, const uint8_t *mask) {
     if (mrf_sample_bytes(page->type) <= 2)
         return mrf_nominal_scale(page->type);
-    const mrf_survey survey = mrf_survey_of(page, 1, 0, mrf_colours(page), mask);
-    if (survey.is_nominal)
-        return survey.scale;
+    const mrf_scale_choice choice = mrf_choose_scale(page, 1, 0, mrf_colours(page), mask);
+    if (choice.is_nominal)
+        return choice.scale;
     const mrf_range range = widen((mrf_range){INFINITY, -INFINITY}, page, 0, mrf_colours(page), mask);
     if (mrf_is_float(page->type) && range.low >= 0 && range.high <= 1 && range.high > 0.02)
         return mrf_nominal_scale(page->type);
-    return range.low < range.high ? mrf_scale_over(range) : survey.scale;
+    return range.low < range.high ? mrf_scale_over(range) : choice.scale;
 }
 
 static mrf_stretch picture_stretch(const mrf_image *page, const uint8_t *mask, mrf_sample_type type,
                                    bool is_for_screen) {
     if (is_for_screen)
-        return stretch_over(mrf_survey_of(page, 1, 0, page->is_rgb ? 3 : 1, mask).scale, type);
+        return stretch_over(mrf_choose_scale(page, 1, 0, page->is_rgb ? 3 : 1, mask).scale, type);
     if (type == page->type || mrf_is_float(type))
         return (mrf_stretch){0, 1};
     return stretch_over(full_scale(page, mask), type);
@@ -109,7 +110,9 @@ static mrf_stretch difference_stretch(const mrf_analysis *analysis, mrf_view_kin
         return (mrf_stretch){(range.low + range.high + 1) / 2,
                              (range.high - range.low) / fmax(RESIDUAL_SIGMAS * sigma, level)};
     const double least = (analysis->input->mask ? UNCERTAINTY_IN_GAPS : 1) * level;
-    return (mrf_stretch){range.low, (range.high - range.low) / fmax(UNCERTAINTY_SIGMAS * sigma, least)};
+    return (mrf_stretch){
+        range.low, (range.high - range.low) /
+                       fmax((kind == MRF_VIEW_NOISE ? NOISE_SIGMAS : UNCERTAINTY_SIGMAS) * sigma, least)};
 }
 
 static bool is_picture(mrf_view_kind kind) {

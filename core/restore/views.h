@@ -10,8 +10,9 @@ typedef enum {
     MRF_VIEW_WEIGHTS,
     MRF_VIEW_UNCERTAINTY,
     MRF_VIEW_SAMPLE,
+    MRF_VIEW_NOISE,
 } mrf_view_kind;
-#define MRF_VIEW_KINDS 5
+#define MRF_VIEW_KINDS 6
 
 /* stored = offset + gain · value, where the value is in the input's units. */
 typedef struct {

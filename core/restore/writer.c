@@ -56,7 +56,8 @@ static void write_pixels(const mrf_sink *sink, int x, int y, int count, const fl
 
 void mrf_writer_open(mrf_writer *writer, const mrf_view *view, const mrf_part *part, bool keeps_known,
                      float chroma_strength) {
-    const mrf_planes planes = mrf_view_planes(view, part);
+    mrf_planes planes = mrf_view_planes(view, part);
+    planes.keeps_sums = view->kind == MRF_VIEW_IMAGE && !keeps_known;
     const bool is_edge_map = view->kind == MRF_VIEW_WEIGHTS, is_residual = view->kind == MRF_VIEW_RESIDUAL;
     const int channels = mrf_min(part->planes.channels * part->copies, planes.image->channels);
     *writer = (mrf_writer){
@@ -67,5 +68,8 @@ void mrf_writer_open(mrf_writer *writer, const mrf_view *view, const mrf_part *p
         .writes = {[MRF_PIXEL_KNOWN] = !keeps_known || is_edge_map, [MRF_PIXEL_MASKED] = !is_residual},
         .observed = mrf_planes_source(&part->planes),
         .is_residual = is_residual,
-        .chroma_kept = planes.channels == 3 && view->kind != MRF_VIEW_UNCERTAINTY ? 1 - chroma_strength : 0};
+        .chroma_kept =
+            planes.channels == 3 && view->kind != MRF_VIEW_UNCERTAINTY && view->kind != MRF_VIEW_NOISE
+                ? 1 - chroma_strength
+                : 0};
 }

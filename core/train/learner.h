@@ -7,15 +7,19 @@
 #include "core/base/random.h"
 #include "core/model.h"
 #include "core/noise/noise.h"
+#include "core/simulate/upload.h"
 
 /* A square patch, as interleaved floats from 0 to 255. */
 typedef struct {
     int side, channels;
     const float *clean, *noisy;
-    const mrf_noise *noise;
+    const mrf_noise *noise;     /* what a learner is told, unless there is an upload */
     float sigma;                /* the noise's overall standard deviation */
     mrf_random random;          /* for a learner that samples */
     const mrf_context *context; /* may be NULL */
+    const mrf_upload *upload;   /* NULL, or the picture around the patch, in which to find the noise */
+    const float *weights;       /* NULL, or how much each pixel's error counts */
+    float least_error;          /* that is worth lowering */
 } mrf_example;
 
 /* A gradient outlasts a small request many times over, so a learner calls this between its sweeps or
@@ -36,8 +40,10 @@ typedef struct {
  * checkpoint needs nothing else from a learner. */
 typedef struct mrf_learner mrf_learner;
 struct mrf_learner {
-    int channels; /* of the examples */
+    int channels;     /* of the examples */
+    bool finds_noise; /* so its examples may come with an upload */
     size_t parameter_count;
+    size_t first_version_count; /* the leading parameters that checkpoints of version 1 hold; 0 for all */
     float *parameters;
     int matrix_count;
     const mrf_matrix_block *matrices; /* in the order of their offsets */

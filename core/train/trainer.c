@@ -37,14 +37,14 @@ static void learn_example(void *argument, size_t index, void *scratch) {
     example.context = job->context;
     trainer->losses[index] =
         learner->gradient(learner, &example, trainer->gradients + index * learner->parameter_count,
-                          (char *)scratch + mrf_example_bytes(example.side, example.channels));
+                          (char *)scratch + mrf_example_bytes(&trainer->examples, example.channels));
 }
 
 bool mrf_trainer_step(mrf_trainer *trainer, float rate, const mrf_context *context, double *loss,
                       mrf_error *error) {
     mrf_learner *learner = trainer->learner;
     const size_t scratch_bytes =
-        mrf_example_bytes(trainer->examples.side, learner->channels) + learner->scratch_bytes;
+        mrf_example_bytes(&trainer->examples, learner->channels) + learner->scratch_bytes;
     learner->prepare(learner);
     batch_job job = {trainer, context};
     if (!mrf_parallel(context, (mrf_loop){(size_t)trainer->batch, scratch_bytes, learn_example, &job}, error))

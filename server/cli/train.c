@@ -12,7 +12,7 @@
 enum { LARGEST_RECIPE = 1 << 20, BAR_WIDTH = 24, LINES_IN_A_LOG = 100 };
 
 typedef struct {
-    char *images, *out, *from, *checkpoint;
+    char *images, *out, *from, *survey_from, *checkpoint;
     double checkpoint_seconds;
 } train_options;
 
@@ -22,6 +22,8 @@ static const field train_fields[] = {
     {"out", FIELD_TEXT, offsetof(train_options, out), .help = "Where the model goes."},
     {"from", FIELD_TEXT, offsetof(train_options, from),
      .help = "The model to start from, by name or path, in place of the recipe's."},
+    {"survey_from", FIELD_TEXT, offsetof(train_options, survey_from),
+     .help = "Another cascade, by name or path, whose survey of the noise to start from."},
     {"checkpoint", FIELD_TEXT, offsetof(train_options, checkpoint),
      .help = "Where the training's state is saved and found again, and stays afterwards. Without it, "
              "OUT.checkpoint serves until the model is written."},
@@ -33,7 +35,7 @@ static const field_table train_table = {"option", train_fields, MRF_COUNT(train_
 
 typedef struct {
     json_t *recipe, *from_document;
-    const named_model *from;
+    const named_model *from, *surveyor;
     image_folder folder;
     char *checkpoint_path;
     byte_buffer checkpoint;
@@ -90,6 +92,8 @@ static bool load(train_session *session, const invocation *call, mrf_error *erro
                                  : json_string_value(json_object_get(session->recipe, "from")),
                    error))
         return false;
+    if (options->survey_from && !(session->surveyor = model_argument_open(call, options->survey_from, error)))
+        return false;
     if (asprintf(&session->checkpoint_path, "%s%s", options->checkpoint ? options->checkpoint : options->out,
                  options->checkpoint ? "" : ".checkpoint") < 0) {
         session->checkpoint_path = NULL;
@@ -110,6 +114,7 @@ static bool train_and_write(train_session *session, const invocation *call, mrf_
         .images = session->folder.images,
         .image_count = session->folder.count,
         .from = session->from ? &session->from->model : NULL,
+        .surveyor = session->surveyor ? &session->surveyor->model : NULL,
         .from_training = json_object_get(session->from_document, "training"),
         .checkpoint = session->checkpoint.bytes,
         .checkpoint_bytes = session->checkpoint.size,
@@ -141,6 +146,7 @@ static bool run_train(invocation *call, mrf_error *error) {
     json_decref(session.recipe);
     json_decref(session.from_document);
     named_model_release(session.from);
+    named_model_release(session.surveyor);
     image_folder_free(&session.folder);
     free(session.checkpoint_path);
     buffer_free(&session.checkpoint);

@@ -3,6 +3,7 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/evaluate/quality.h"
+#include "server/models/shipped.h"
 
 #include <math.h>
 
@@ -22,7 +23,8 @@ static trial size_trial(const scoring *how, int width, int height, int channels)
 
 size_t score_picture_bytes(const scoring *how, int width, int height, int channels, int threads) {
     const trial sized = size_trial(how, width, height, channels);
-    return COPY_COUNT * sizeof(float) * sized.samples +
+    return COPY_COUNT * sizeof(float) * sized.samples + mrf_noise_map_bytes(sized.width, sized.height) +
+           mrf_noise_map_working_bytes(sized.width, sized.height) +
            mrf_solve_bytes(how->solving, sized.width, sized.height, channels, false, threads);
 }
 
@@ -32,17 +34,24 @@ static void read_middle(const mrf_source *source, const trial *work, float *pixe
                      work->width, pixels);
 }
 
-static mrf_noise make_noisy(const scoring *how, const mrf_training_picture *picture, mrf_random random,
-                            const trial *work) {
+/* A pair's noise is found as in a request. Other pictures get white noise, which the model is told. */
+static bool denoise(const scoring *how, const mrf_training_picture *picture, mrf_random random,
+                    const trial *work, mrf_problem problem, const mrf_context *context,
+                    mrf_convergence *convergence, mrf_error *error) {
     float *noisy = work->copies[NOISY];
     if (picture->noisy.read) {
         read_middle(&picture->noisy, work, noisy);
-        return picture->noise;
+        mrf_surveys surveys;
+        return surveys_of(how->solving->model, &surveys, error) &&
+               mrf_remove_noise(how->solving, mrf_default_removal(mrf_survey_for(surveys, work->channels)),
+                                problem, context, convergence, error);
     }
     mrf_random_normals(&random, work->samples, noisy);
     for (size_t i = 0; i < work->samples; i++)
         noisy[i] = work->copies[CLEAN][i] + how->sigma * noisy[i];
-    return mrf_noise_white(work->channels, how->sigma);
+    const mrf_noise noise = mrf_noise_white(work->channels, how->sigma);
+    problem.noise = &noise;
+    return mrf_solve(how->solving, &problem, context, convergence, error);
 }
 
 static double coverage(const trial *work) {
@@ -74,15 +83,14 @@ bool score_picture(const scoring *how, const mrf_training_picture *picture, mrf_
     for (size_t copy = 0; copy < COPY_COUNT; copy++)
         work.copies[copy] = clean + copy * work.samples;
     read_middle(&picture->clean, &work, clean);
-    const mrf_noise noise = make_noisy(how, picture, random, &work);
     const bool is_mmse = how->solving->method == MRF_METHOD_MMSE;
     const mrf_sink image = mrf_array_sink(work.copies[RESULT], work.width, work.height, work.channels);
     const mrf_sink uncertainty =
         mrf_array_sink(work.copies[UNCERTAINTY], work.width, work.height, work.channels);
     const mrf_problem problem = {mrf_array_source(work.copies[NOISY], work.width, work.height, work.channels),
-                                 &noise, .image = &image, .uncertainty = is_mmse ? &uncertainty : NULL};
+                                 .image = &image, .uncertainty = is_mmse ? &uncertainty : NULL};
     const bool is_done =
-        mrf_solve(how->solving, &problem, context, &scores->convergence, error) &&
+        denoise(how, picture, random, &work, problem, context, &scores->convergence, error) &&
         mrf_ssim(clean, work.copies[RESULT], work.width, work.height, work.channels, &scores->ssim, error);
     if (is_done) {
         scores->noisy_psnr = mrf_psnr(clean, work.copies[NOISY], work.samples);

@@ -8,13 +8,14 @@
 
 typedef struct {
     int hidden;
-    json_t *stages, *weights;
+    json_t *stages, *weights, *survey;
 } part_record;
 
 static const field part_fields[] = {
     {"hidden", FIELD_INT, offsetof(part_record, hidden), .high = MRF_CASCADE_MOST_HIDDEN},
     {"stages", FIELD_JSON, .offset = offsetof(part_record, stages)},
     {"weights", FIELD_JSON, .offset = offsetof(part_record, weights)},
+    {"survey", FIELD_JSON, .offset = offsetof(part_record, survey)},
 };
 static const field_table part_table = {"field", part_fields, MRF_COUNT(part_fields)};
 
@@ -37,7 +38,7 @@ bool cascade_stages_from_json(const json_t *stages, mrf_cascade_shape *shape, mr
     return true;
 }
 
-static bool read_weights(const json_t *text, mrf_cascade *cascade, mrf_error *error) {
+static bool read_floats(const json_t *text, const char *name, size_t count, float *values, mrf_error *error) {
     const gnutls_datum_t encoded = {(unsigned char *)json_string_value(text),
                                     (unsigned)json_string_length(text)};
     gnutls_datum_t decoded = {0};
@@ -45,15 +46,23 @@ static bool read_weights(const json_t *text, mrf_cascade *cascade, mrf_error *er
         encoded.size ? gnutls_base64_decode2(&encoded, &decoded) : GNUTLS_E_BASE64_DECODING_ERROR;
     if (status == GNUTLS_E_MEMORY_ERROR)
         return mrf_out_of_memory(error);
-    const bool fits = status == 0 && decoded.size == cascade->weight_count * sizeof(float);
+    const bool fits = status == 0 && decoded.size == count * sizeof(float);
     if (fits)
-        memcpy(cascade->weights, decoded.data, decoded.size);
+        memcpy(values, decoded.data, decoded.size);
     if (status == 0)
         gnutls_free(decoded.data);
-    return fits ? mrf_cascade_check_weights(cascade, error)
-                : mrf_fail(error, MRF_INVALID,
-                           "'weights' must be the base64 of %zu little-endian floats, as these stages need",
-                           cascade->weight_count);
+    return fits ||
+           mrf_fail(error, MRF_INVALID,
+                    "'%s' must be the base64 of %zu little-endian floats, as these stages need", name, count);
+}
+
+static bool read_weights(const part_record *record, mrf_cascade *cascade, mrf_error *error) {
+    const size_t own = cascade->stage_weight_count;
+    cascade->has_survey = record->survey != NULL;
+    return read_floats(record->weights, "weights", own, cascade->weights, error) &&
+           (!record->survey || read_floats(record->survey, "survey", cascade->weight_count - own,
+                                           cascade->weights + own, error)) &&
+           mrf_cascade_check_weights(cascade, error);
 }
 
 static bool read_part(const json_t *part, const char *name, int channels, mrf_cascade **cascade,
@@ -66,7 +75,7 @@ static bool read_part(const json_t *part, const char *name, int channels, mrf_ca
               fields_set_object(&part_table, &record, part, error) &&
               cascade_stages_from_json(record.stages, &shape, error);
     shape.hidden = record.hidden;
-    ok = ok && (*cascade = mrf_cascade_new(&shape, error)) && read_weights(record.weights, *cascade, error);
+    ok = ok && (*cascade = mrf_cascade_new(&shape, error)) && read_weights(&record, *cascade, error);
     fields_free(&part_table, &record);
     if (ok || error->status != MRF_INVALID)
         return ok;
@@ -81,12 +90,17 @@ bool cascade_from_json(const json_t *grey, const json_t *colour, mrf_model *mode
            read_part(colour, "colour", 3, &model->colour, error);
 }
 
-static json_t *part_to_json(const mrf_cascade *cascade) {
-    const gnutls_datum_t weights = {(unsigned char *)cascade->weights,
-                                    (unsigned)(cascade->weight_count * sizeof(float))};
+static json_t *floats_to_json(const float *values, size_t count) {
+    const gnutls_datum_t bytes = {(unsigned char *)values, (unsigned)(count * sizeof(float))};
     gnutls_datum_t text = {0};
-    if (gnutls_base64_encode2(&weights, &text) != 0)
+    if (gnutls_base64_encode2(&bytes, &text) != 0)
         return NULL;
+    json_t *string = json_stringn_nocheck((const char *)text.data, text.size);
+    gnutls_free(text.data);
+    return string;
+}
+
+static json_t *part_to_json(const mrf_cascade *cascade) {
     json_t *stages = json_array();
     for (int i = 0; stages && i < cascade->shape.stage_count; i++) {
         const mrf_stage_shape stage = cascade->shape.stages[i];
@@ -95,10 +109,15 @@ static json_t *part_to_json(const mrf_cascade *cascade) {
             stages = NULL;
         }
     }
-    json_t *part = json_pack("{si so ss%}", "hidden", cascade->shape.hidden, "stages", stages, "weights",
-                             text.data, (size_t)text.size);
-    gnutls_free(text.data);
-    return part;
+    const size_t own = cascade->stage_weight_count;
+    json_t *part = json_pack("{si so so}", "hidden", cascade->shape.hidden, "stages", stages, "weights",
+                             floats_to_json(cascade->weights, own));
+    if (!cascade->has_survey ||
+        json_object_set_new(part, "survey",
+                            floats_to_json(cascade->weights + own, cascade->weight_count - own)) == 0)
+        return part;
+    json_decref(part);
+    return NULL;
 }
 
 bool cascade_to_json(const mrf_model *model, json_t *document, mrf_error *error) {

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2 /* which added a cascade's surveys */
 #define LONGEST_DESCRIPTION 2000
 #define SPREAD_LEVELS 2 /* of nesting, whose members each get a line */
 
@@ -85,7 +85,8 @@ bool model_from_json(const json_t *document, mrf_model *model, mrf_error *error)
 }
 
 json_t *model_to_json(const mrf_model *model, mrf_error *error) {
-    json_t *document = json_pack("{si ss}", "version", FORMAT_VERSION, "kind", model_kind_name(model->kind));
+    json_t *document = json_pack("{si ss}", "version", model->prior ? 1 : FORMAT_VERSION, "kind",
+                                 model_kind_name(model->kind));
     if (!document)
         (void)mrf_out_of_memory(error);
     else if (model->prior ? prior_to_json(model->prior, document, error)

@@ -3,8 +3,12 @@
 #include "server/models/shipped.h"
 
 #include "core/base/numbers.h"
+#include "core/cascade/cascade.h"
+#include "server/models/model_json.h"
 #include "server/support/buffer.h"
 #include "server/support/json.h"
+
+#include <pthread.h>
 
 static const char *const parts[] = {"grey", "colour"}; /* in the order of the text */
 
@@ -33,4 +37,28 @@ json_t *shipped_document(const embedded_file *file, mrf_error *error) {
         next += string != NULL;
     }
     return document;
+}
+
+static const mrf_model *default_model(mrf_error *error) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static mrf_model model;
+    pthread_mutex_lock(&lock);
+    json_t *document = model.grey ? NULL : shipped_document(embedded_find("models/quality.json"), error);
+    const bool is_loaded = model.grey || (document && model_from_json(document, &model, error));
+    pthread_mutex_unlock(&lock);
+    json_decref(document);
+    return is_loaded ? &model : NULL;
+}
+
+bool surveys_of(const mrf_model *model, mrf_surveys *surveys, mrf_error *error) {
+    *surveys = model ? (mrf_surveys){mrf_cascade_survey(model->grey), mrf_cascade_survey(model->colour)}
+                     : (mrf_surveys){0};
+    if (surveys->grey && surveys->colour)
+        return true;
+    const mrf_model *standard = default_model(error);
+    if (!standard)
+        return false;
+    surveys->grey = surveys->grey ? surveys->grey : mrf_cascade_survey(standard->grey);
+    surveys->colour = surveys->colour ? surveys->colour : mrf_cascade_survey(standard->colour);
+    return true;
 }

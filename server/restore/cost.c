@@ -5,9 +5,6 @@
 #include "core/prior/prior.h"
 #include "server/restore/plan.h"
 
-#define MEASURING_BYTES_A_PIXEL 20
-#define MOST_MEASURING_BYTES (3 << 20)
-
 #define CASCADE_FLOPS 1.5e11
 
 /* Seconds of one core, for each sample. */
@@ -71,17 +68,18 @@ static size_t memory_bytes(const request_plan *plan) {
     const mrf_image page = largest_page(header);
     const size_t parts = (size_t)header->page_count * page.channels;
     const bool may_have_gaps = request->mask || page.has_alpha || mrf_sample_bytes(page.type) > 1;
-    size_t bytes = header->sample_bytes + header->working_bytes + parts * sizeof(mrf_part) +
-                   (size_t)fmin(MEASURING_BYTES_A_PIXEL * (double)header->pixels, MOST_MEASURING_BYTES);
+    const size_t maps = plan->sigma == 0 ? 0 : parts * mrf_noise_map_bytes(page.width, page.height);
+    const size_t surveying = plan->sigma == 0 ? 0 : mrf_noise_map_working_bytes(page.width, page.height);
+    size_t bytes = header->sample_bytes + header->working_bytes + parts * sizeof(mrf_part) + maps;
     if (may_have_gaps)
-        bytes += header->sample_bytes / mrf_sample_bytes(page.type);
+        bytes += header->sample_bytes / mrf_sample_bytes(page.type) +
+                 mrf_gap_filler_bytes(page.width, page.height);
     if (request->kind == RESTORE_MEASURE)
-        return bytes + parts * 16384;
+        return bytes + surveying + parts * 16384;
     if (request->mask)
         bytes += plan->mask_header.sample_bytes + plan->mask_header.working_bytes + mrf_pixel_count(&page);
-    else if (may_have_gaps)
-        bytes += mrf_gap_filler_bytes(page.width, page.height);
-    return bytes + view_bytes(plan) + solving_bytes(plan, &page);
+    const size_t solving = view_bytes(plan) + solving_bytes(plan, &page);
+    return bytes + (solving > surveying ? solving : surveying);
 }
 
 bool restore_plan(const restore_request *request, restore_cost *cost, mrf_error *error) {

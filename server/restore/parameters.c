@@ -2,10 +2,12 @@
 
 #include "core/base/numbers.h"
 #include "core/restore/solve.h"
+#include "server/image/format.h"
 
 #include <limits.h>
 
-const char *const restore_output_names[] = {"image", "residual", "weights", "uncertainty", "sample", NULL};
+const char *const restore_output_names[] = {"image",  "residual", "weights", "uncertainty",
+                                            "sample", "noise",    NULL};
 
 #define CHOICES(...) .choices = ((const char *const[]){__VA_ARGS__, NULL})
 #define PARAMETER(member, kind)                                                                              \
@@ -25,6 +27,8 @@ static const field parameters[] = {
      .help = "scales the colour part of the noise level that is removed"},
     {PARAMETER(channels, FIELD_CHOICE), CHOICES("joint", "independent"), .initial = "joint",
      .help = "whether red, green and blue are denoised together or apart"},
+    {PARAMETER(outliers, FIELD_CHOICE), CHOICES("auto", "keep"), .initial = "auto",
+     .help = "auto mends hot pixels and salt and pepper; keep takes no lone pixel for a fault"},
     {PARAMETER(lambda, FIELD_NUMBER), .low = 0.001, .high = MRF_MAX_LAMBDA,
      .help = "the prior's weight in MAP; by default the model's own"},
     {PARAMETER(steps, FIELD_INT), .low = 1, .high = MRF_MAX_STEPS,
@@ -37,8 +41,9 @@ static const field parameters[] = {
     {PARAMETER(max_samples, FIELD_INT), .low = 1, .high = MRF_MAX_SAMPLES,
      .help = "the most samples that mmse averages; by default it runs until the chains agree"},
     {PARAMETER(output, FIELD_CHOICE), .choices = restore_output_names, .initial = "image",
-     .help = "the result, what was removed, the edge map, the posterior standard deviation or one draw"},
-    {PARAMETER(format, FIELD_CHOICE), CHOICES("png", "jpeg", "tiff", "webp"),
+     .help = "the result, what was removed, the edge map, the expected error, one posterior draw, or the "
+             "level of the noise at each place"},
+    {PARAMETER(format, FIELD_CHOICE), .choices = picture_format_names,
      .help = "the result's format; by default the input's"},
     {PARAMETER(depth, FIELD_CHOICE), CHOICES("8", "16", "float"),
      .help = "the result's samples; by default as the input's"},

@@ -15,10 +15,12 @@ typedef enum {
     RESTORE_WEIGHTS,
     RESTORE_UNCERTAINTY,
     RESTORE_SAMPLE,
+    RESTORE_NOISE,
 } restore_output;
-#define RESTORE_OUTPUT_COUNT 5
+#define RESTORE_OUTPUT_COUNT 6
 
 enum { RESTORE_JOINT, RESTORE_INDEPENDENT };
+enum { RESTORE_MEND_OUTLIERS, RESTORE_KEEP_OUTLIERS };
 enum { RESTORE_SOLVER_AUTO, RESTORE_SOLVER_CHOLESKY };
 enum { RESTORE_DEPTH_8, RESTORE_DEPTH_16, RESTORE_DEPTH_FLOAT };
 enum { RESTORE_KEEP_METADATA, RESTORE_STRIP_METADATA };
@@ -29,7 +31,7 @@ typedef struct {
     int method; /* mrf_method */
     double sigma;
     double strength, chroma_strength;
-    int channels;
+    int channels, outliers;
     double lambda;
     int steps;
     int solver;

@@ -14,19 +14,23 @@ static const char *map_parameter(const restore_parameters *given) {
     return !isnan(given->lambda) ? "lambda" : given->steps != FIELD_UNSET ? "steps" : NULL;
 }
 
+/* The first of the parameters that only a sampler takes. */
+static const char *sampler_parameter(const restore_parameters *given) {
+    return given->output == RESTORE_SAMPLE     ? "output=sample"
+           : given->chains != FIELD_UNSET      ? "chains"
+           : given->max_samples != FIELD_UNSET ? "max_samples"
+                                               : NULL;
+}
+
 static const char *mmse_parameter(const restore_parameters *given) {
-    return given->output == RESTORE_UNCERTAINTY ? "output=uncertainty"
-           : given->output == RESTORE_SAMPLE    ? "output=sample"
-           : given->chains != FIELD_UNSET       ? "chains"
-           : given->max_samples != FIELD_UNSET  ? "max_samples"
-                                                : NULL;
+    return given->output == RESTORE_UNCERTAINTY ? "output=uncertainty" : sampler_parameter(given);
 }
 
 static bool check_cascade(const restore_request *request, mrf_error *error) {
     const restore_parameters *given = request->parameters;
     const char *for_sampler = request->kind == RESTORE_INPAINT   ? "inpainting"
                               : given->method == MRF_METHOD_MMSE ? "method=mmse"
-                                                                 : mmse_parameter(given);
+                                                                 : sampler_parameter(given);
     const char *for_map = given->solver == RESTORE_SOLVER_CHOLESKY ? "solver=cholesky" : map_parameter(given);
     if (!for_sampler && !for_map)
         return true;
@@ -77,7 +81,8 @@ bool plan_solving(const restore_request *request, mrf_restore_options *options, 
     options->strength = (float)given->strength;
     options->chroma_strength = (float)given->chroma_strength;
     options->wants[given->output] = true;
-    if (request->keeps_other_views && options->solving.method == MRF_METHOD_MMSE)
+    if (request->keeps_other_views && given->output != RESTORE_NOISE &&
+        options->solving.method == MRF_METHOD_MMSE)
         options->wants[MRF_VIEW_IMAGE] = options->wants[MRF_VIEW_UNCERTAINTY] =
             options->wants[MRF_VIEW_SAMPLE] = true;
     return request->model->kind == MRF_KIND_CASCADE ? check_cascade(request, error)
@@ -136,6 +141,7 @@ static bool check_channels(const restore_request *request, const mrf_image *page
 static bool probe(const restore_request *request, request_plan *plan, mrf_error *error) {
     const restore_parameters *given = request->parameters;
     plan->reading.limits = request->limits;
+    plan->reading.drops_previews = request->kind == RESTORE_INPAINT;
     if (!picture_recognise(request->file, request->file_size, &plan->reading.destination, error))
         return false;
     if (given->preview || given->format != FIELD_UNSET)

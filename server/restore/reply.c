@@ -22,7 +22,8 @@ static void add_headers(const request_plan *plan, const mrf_view *view, const re
     add_header(reply, "X-Model", "%s", restore_model_name(plan->request->kind, plan->request->parameters));
     add_header(reply, "X-Method", "%s", result->method == MRF_METHOD_MMSE ? "mmse" : "map");
     add_header(reply, "X-Sigma", "%.6g", result->sigma);
-    if (view->kind == MRF_VIEW_RESIDUAL || view->kind == MRF_VIEW_UNCERTAINTY) {
+    if (view->kind == MRF_VIEW_RESIDUAL || view->kind == MRF_VIEW_UNCERTAINTY ||
+        view->kind == MRF_VIEW_NOISE) {
         add_header(reply, "X-Offset", "%.10g", view->stretches->offset);
         add_header(reply, "X-Gain", "%.10g", view->stretches->gain);
     }

@@ -34,7 +34,7 @@ static json_t *pages_of(const mrf_analysis *analysis, size_t series) {
 
 static json_t *describe_series(const mrf_analysis *analysis, size_t series) {
     const mrf_part *part = &analysis->parts[series];
-    const mrf_noise *noise = &part->measurement.noise;
+    const mrf_noise *noise = &part->found.noise;
     json_t *channels = json_array(), *brightness = json_array(), *deviation = json_array();
     json_t *spectrum = json_array();
     for (int c = 0; c < noise->channels * part->copies; c++) {
@@ -47,11 +47,10 @@ static json_t *describe_series(const mrf_analysis *analysis, size_t series) {
     for (int axis = 0; axis < noise->channels; axis++)
         spectrum = with(spectrum, numbers(noise->spectrum[axis], MRF_NOISE_BANDS, 1));
     return json_pack("{so so so sb sb so so so so so}", "pages", pages_of(analysis, series), "channels",
-                     channels, "sigma", number(mrf_part_sigma(part)), "white", part->measurement.is_white,
-                     "uniform", part->measurement.is_uniform, "brightness", brightness, "deviation",
-                     deviation, "spectrum", spectrum, "clipped_below",
-                     number(sample_at(part, noise->clip_low)), "clipped_above",
-                     number(sample_at(part, noise->clip_high)));
+                     channels, "sigma", number(mrf_part_sigma(part)), "white", part->found.is_white,
+                     "uniform", part->found.is_uniform, "brightness", brightness, "deviation", deviation,
+                     "spectrum", spectrum, "clipped_below", number(sample_at(part, noise->clip_low)),
+                     "clipped_above", number(sample_at(part, noise->clip_high)));
 }
 
 json_t *noise_report(const mrf_analysis *analysis) {

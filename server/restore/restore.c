@@ -1,4 +1,5 @@
 #include "core/base/memory.h"
+#include "server/models/shipped.h"
 #include "server/restore/mask.h"
 #include "server/restore/reply.h"
 #include "server/support/clock.h"
@@ -46,9 +47,11 @@ static bool analyse(run_state *run, const mrf_context *context, mrf_error *error
                     .mask = run->mask,
                     .sigma = run->plan.sigma,
                     .is_independent = given->channels == RESTORE_INDEPENDENT || (cascade && !cascade->colour),
-                    .needs_colour = cascade && !cascade->grey};
+                    .needs_colour = cascade && !cascade->grey,
+                    .keeps_outliers = given->outliers == RESTORE_KEEP_OUTLIERS};
     const mrf_context step = mrf_context_part(context, DECODED, ANALYSED);
-    return mrf_analyse(&run->input, &step, &run->analysis, error);
+    return (run->plan.sigma == 0 || surveys_of(request->model, &run->input.surveys, error)) &&
+           mrf_analyse(&run->input, &step, &run->analysis, error);
 }
 
 static bool solve(run_state *run, const mrf_context *context, restore_result *result, mrf_error *error) {

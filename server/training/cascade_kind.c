@@ -1,15 +1,18 @@
 #include "core/base/numbers.h"
 #include "core/cascade/learner.h"
 #include "server/models/cascade_json.h"
+#include "server/models/shipped.h"
 #include "server/training/kind.h"
 
 typedef struct {
-    int part, hidden, added_stages;
+    int part, hidden, added_stages, survey;
     json_t *stages;
 } cascade_options;
 
 enum { PART_GREY, PART_COLOUR };
 static const char *const part_names[] = {"grey", "colour", NULL};
+enum { SURVEY_KEPT, SURVEY_TRAINED, SURVEY_NEW };
+static const char *const survey_names[] = {"keep", "train", "new", NULL};
 
 static const field cascade_fields[] = {
     {"part", FIELD_CHOICE, offsetof(cascade_options, part), .choices = part_names,
@@ -21,6 +24,8 @@ static const field cascade_fields[] = {
      .help = "The stages of a new part, each [stride, filters, groups]."},
     {"added_stages", FIELD_INT, offsetof(cascade_options, added_stages), "0", 0, MRF_CASCADE_MOST_STAGES,
      .help = "Deepens the part of 'from' by repeating this many of its stages."},
+    {"survey", FIELD_CHOICE, offsetof(cascade_options, survey), "keep", .choices = survey_names,
+     .help = "Whether the survey of the noise stays as it is, is trained further, or starts anew."},
 };
 static const field_table cascade_table = {"recipe field", cascade_fields, MRF_COUNT(cascade_fields)};
 
@@ -28,12 +33,18 @@ static mrf_learner *create_learner(const void *record, const learner_setup *setu
     const cascade_options *options = record;
     const bool is_colour =
         options->part == FIELD_UNSET ? setup->is_mostly_colour : options->part == PART_COLOUR;
+    mrf_surveys surveys = {0};
+    if (options->survey != SURVEY_NEW &&
+        !surveys_of(setup->surveyor ? setup->surveyor : setup->from, &surveys, error))
+        return NULL;
     mrf_cascade_training training = {{.channels = is_colour ? 3 : 1, .hidden = options->hidden},
                                      setup->from,
                                      setup->patch,
                                      setup->seed,
                                      setup->isa,
-                                     options->added_stages};
+                                     options->added_stages,
+                                     is_colour ? surveys.colour : surveys.grey,
+                                     options->survey != SURVEY_KEPT};
     return cascade_stages_from_json(options->stages, &training.shape, error)
                ? mrf_cascade_learner_new(&training, error)
                : NULL;
@@ -45,7 +56,7 @@ const training_kind cascade_kind = {
     .defaults =
         "{\"steps\": 20000, \"patch\": 48, \"rate\": 0.005, \"warmup_steps\": 100, \"gradient_limit\": 0.5, "
         "\"sigma\": [1, 80], \"clipped_share\": 0.1, \"camera_share\": 0.25, \"drawn_share\": 0.03}",
-    .defaults_with_from = "{\"steps\": 10000, \"rate\": 0.001, \"warmup_steps\": 30}",
+    .defaults_with_from = "{\"steps\": 10000, \"rate\": 0.001, \"warmup_steps\": 30, \"upload_share\": 0.3}",
     .options = &cascade_table,
     .options_bytes = sizeof(cascade_options),
     .create_learner = create_learner,

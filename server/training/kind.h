@@ -12,6 +12,8 @@ typedef struct {
     bool is_mostly_colour; /* the dataset; a learner of one channel gets the brightness of colour pictures */
     uint64_t seed;
     mrf_isa isa;
+    const mrf_model
+        *surveyor; /* NULL, or the model whose survey a cascade takes in place of that of `from` */
 } learner_setup;
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "server/training/pictures.h"
 
-#include "core/noise/measure.h"
+#include "core/noise/summary.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -26,8 +26,9 @@ static mrf_source open_view(const mrf_image *image, mrf_scale scale, int channel
 }
 
 /* A pair is scaled and measured as a request would treat its noisy half. */
-static bool open_picture(const training_image *image, int channels, const mrf_context *context,
-                         training_view views[2], mrf_training_picture *picture, mrf_error *error) {
+static bool open_picture(const training_image *image, int channels, const float *survey,
+                         const mrf_context *context, training_view views[2], mrf_training_picture *picture,
+                         mrf_error *error) {
     const mrf_image *clean = &image->clean, *noisy = image->noisy.samples ? &image->noisy : clean;
     if (clean->width != noisy->width || clean->height != noisy->height || clean->is_rgb != noisy->is_rgb)
         return mrf_fail(error, MRF_UNPROCESSABLE,
@@ -39,15 +40,20 @@ static bool open_picture(const training_image *image, int channels, const mrf_co
     if (noisy == clean)
         return true;
     picture->noisy = open_view(noisy, scale, channels, context->isa, &views[1]);
-    mrf_measurement measurement;
-    if (!mrf_noise_measure(&(mrf_noisy_page){picture->noisy, NULL}, 1, (mrf_limits){-INFINITY, INFINITY},
-                           context, &measurement, error))
-        return false;
-    picture->noise = measurement.noise;
-    return true;
+    if (!survey)
+        return true;
+    mrf_noise_map map;
+    const bool ok = mrf_noise_map_find(survey, &picture->noisy, NULL, context, &map, error);
+    if (ok) {
+        picture->tones = map.tones;
+        picture->is_clipped_low = map.is_clipped_low;
+        picture->sigma = mrf_noise_summarise(&(const mrf_noise_map *){&map}, 1).sigma;
+    }
+    mrf_noise_map_free(&map);
+    return ok;
 }
 
-bool training_pictures_open(const training_image *images, size_t count, int channels,
+bool training_pictures_open(const training_image *images, size_t count, int channels, const float *survey,
                             const mrf_context *context, training_pictures *set, mrf_error *error) {
     const size_t usable = channels == 3 ? count_colour(images, count) : count;
     *set = (training_pictures){0};
@@ -65,8 +71,8 @@ bool training_pictures_open(const training_image *images, size_t count, int chan
             continue;
         const bool is_held_out = usable > 1 && taken % period == 0;
         const size_t place = is_held_out ? usable - ++set->held_out_count : set->training_count++;
-        if (!open_picture(&images[i], channels, context, &set->views[2 * taken++], &set->pictures[place],
-                          error))
+        if (!open_picture(&images[i], channels, survey, context, &set->views[2 * taken++],
+                          &set->pictures[place], error))
             return false;
     }
     return true;

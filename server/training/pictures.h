@@ -20,8 +20,9 @@ typedef struct {
 bool dataset_is_mostly_colour(const training_image *images, size_t count);
 
 /* A colour learner gets the colour images, and a grey one gets all. Every 25th is held out, up to 16 of
- * them, unless there is only one. Call training_pictures_free afterwards, also on failure. */
-bool training_pictures_open(const training_image *images, size_t count, int channels,
+ * them, unless there is only one. With a `survey`, each pair gets the noise that it finds. Call
+ * training_pictures_free afterwards, also on failure. */
+bool training_pictures_open(const training_image *images, size_t count, int channels, const float *survey,
                             const mrf_context *context, training_pictures *set, mrf_error *error);
 void training_pictures_free(training_pictures *set);
 

@@ -25,6 +25,9 @@ static const field common_fields[] = {
      .help = "The share of examples with synthetic sensor noise."},
     {"drawn_share", FIELD_NUMBER, AT(drawn_share), "0", 0, 1,
      .help = "The share of examples that are drawn over with text and lines."},
+    {"upload_share", FIELD_NUMBER, AT(upload_share), NULL, 0, 1,
+     .help = "For a cascade, the share of examples that may be any simulated upload. The other shares divide "
+             "the rest."},
     {"steps", FIELD_INT, AT(steps), "1000", 1, 1e8, .help = "The number of updates."},
     {"max_seconds", FIELD_NUMBER, AT(max_seconds), NULL, 0.01, 1e8, .help = "End after this time."},
     {"batch", FIELD_INT, AT(batch), "8", 1, 256, .help = "Examples in each update."},
@@ -97,12 +100,14 @@ static bool describe_examples(recipe *plan, mrf_error *error) {
     if (plan->clipped_share + plan->camera_share > 1)
         return mrf_fail(error, MRF_INVALID,
                         "the recipe fields 'clipped_share' and 'camera_share' must add up to at most 1");
-    plan->examples = (mrf_example_recipe){plan->patch,
-                                          (float)low,
-                                          (float)high,
-                                          (float)plan->clipped_share,
-                                          (float)plan->camera_share,
-                                          (float)plan->drawn_share};
+    plan->examples =
+        (mrf_example_recipe){plan->patch,
+                             (float)low,
+                             (float)high,
+                             (float)plan->clipped_share,
+                             (float)plan->camera_share,
+                             (float)plan->drawn_share,
+                             .upload_share = isnan(plan->upload_share) ? 0 : (float)plan->upload_share};
     return true;
 }
 
@@ -137,8 +142,8 @@ json_t *recipe_to_json(const recipe *plan) {
     return document;
 }
 
-mrf_learner *recipe_create_learner(const recipe *plan, const mrf_model *from, bool is_mostly_colour,
-                                   mrf_isa isa, mrf_error *error) {
+mrf_learner *recipe_create_learner(const recipe *plan, const mrf_model *from, const mrf_model *surveyor,
+                                   bool is_mostly_colour, mrf_isa isa, mrf_error *error) {
     if (from && from->kind != plan->kind->kind) {
         mrf_error_set(error, MRF_INVALID, "'from' must name a model of the recipe's kind, %s",
                       plan->kind->name);
@@ -150,7 +155,8 @@ mrf_learner *recipe_create_learner(const recipe *plan, const mrf_model *from, bo
                                  plan->examples.sigma_high,
                                  is_mostly_colour,
                                  (uint64_t)plan->seed,
-                                 isa};
+                                 isa,
+                                 surveyor};
     return plan->kind->create_learner(plan->options, &setup, error);
 }
 

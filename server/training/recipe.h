@@ -11,7 +11,7 @@ typedef struct {
     bool replace;
     json_t *sigma;
     int steps, warmup_steps, decay_steps, batch, patch;
-    double max_seconds, rate, gradient_limit, clipped_share, camera_share, drawn_share;
+    double max_seconds, rate, gradient_limit, clipped_share, camera_share, drawn_share, upload_share;
     int64_t seed;
 
     const training_kind *kind;
@@ -26,9 +26,9 @@ void recipe_free(recipe *plan);
 /* The recipe with its defaults filled in. NULL without memory. */
 json_t *recipe_to_json(const recipe *plan);
 
-/* The learner that the recipe starts with. */
-mrf_learner *recipe_create_learner(const recipe *plan, const mrf_model *from, bool is_mostly_colour,
-                                   mrf_isa isa, mrf_error *error);
+/* The learner that the recipe starts with. `surveyor` is NULL, or the model whose survey it is to take. */
+mrf_learner *recipe_create_learner(const recipe *plan, const mrf_model *from, const mrf_model *surveyor,
+                                   bool is_mostly_colour, mrf_isa isa, mrf_error *error);
 
 /* The learning rate once `step` steps and `seconds` have passed. */
 float recipe_rate(const recipe *plan, int step, double seconds);

@@ -1,12 +1,14 @@
 #include "server/training/training.h"
 
+#include "core/base/blas.h"
 #include "core/base/numbers.h"
 #include "core/train/optimiser.h"
-#include "core/train/validation.h"
 #include "server/models/model_json.h"
+#include "server/models/shipped.h"
 #include "server/support/clock.h"
 #include "server/training/checkpoint.h"
 #include "server/training/pictures.h"
+#include "server/training/validation.h"
 
 #include <math.h>
 
@@ -22,6 +24,7 @@ typedef struct {
     training_pictures set;
     mrf_trainer trainer;
     training_history history;
+    validation_scores before, latest;
     double start; /* on the clock, moved back by the time before a restart */
     double next_report, next_validation, next_checkpoint;
 } training;
@@ -40,16 +43,17 @@ static bool validate(training *run, mrf_error *error) {
     const double began = clock_seconds();
     const size_t held_out = run->set.held_out_count;
     mrf_model model = {0};
-    mrf_scores scores;
-    const bool ok =
-        build_model(run, &model, error) &&
-        mrf_validate(&model, run->set.pictures + (held_out ? run->set.training_count : 0),
-                     held_out ? held_out : 1, validation_sigma(&run->plan), run->context, &scores, error);
+    mrf_surveys surveys;
+    const bool ok = build_model(run, &model, error) && surveys_of(&model, &surveys, error) &&
+                    validation_score(&model, mrf_survey_for(surveys, run->learner->channels),
+                                     run->set.pictures + (held_out ? run->set.training_count : 0),
+                                     held_out ? held_out : 1, validation_sigma(&run->plan), run->context,
+                                     &run->latest, error);
     mrf_model_free(&model);
     if (!ok)
         return false;
-    run->history.psnr_noisy = scores.noisy;
-    run->history.psnr = scores.denoised;
+    run->history.psnr_noisy = run->latest.noisy;
+    run->history.psnr = run->latest.denoised;
     run->next_validation = began + fmax((clock_seconds() - began) / VALIDATION_SHARE, 1);
     return true;
 }
@@ -62,9 +66,15 @@ static double fraction_done(const training *run) {
 
 static json_t *metrics_of(const training *run) {
     json_t *metrics = history_to_json(&run->history);
-    if (json_object_update_new(metrics, json_pack("{si sI sI}", "steps", run->plan.steps, "training_images",
-                                                  (json_int_t)run->set.training_count, "held_out_images",
-                                                  (json_int_t)run->set.held_out_count))) {
+    json_t *more =
+        json_pack("{si sI sI si sf ss}", "steps", run->plan.steps, "training_images",
+                  (json_int_t)run->set.training_count, "held_out_images", (json_int_t)run->set.held_out_count,
+                  "held_out_crops", VALIDATION_CROPS, "psnr_gain_error",
+                  round(1000 * fmin(validation_gain_error(&run->before, &run->latest), 100)) / 1000, "part",
+                  run->learner->channels == 1 ? "grey" : "colour");
+    if (json_object_update_new(metrics, more) ||
+        (!run->set.pictures->noisy.read &&
+         json_object_set_new(metrics, "held_out_sigma", json_real(validation_sigma(&run->plan))))) {
         json_decref(metrics);
         return NULL;
     }
@@ -90,6 +100,13 @@ static bool save(training *run, mrf_error *error) {
     return ok;
 }
 
+static mrf_example_recipe examples_for(const recipe *plan, const mrf_learner *learner, mrf_isa isa) {
+    mrf_example_recipe examples = plan->examples;
+    examples.finds_noise = learner->finds_noise;
+    examples.isa = isa;
+    return examples;
+}
+
 static bool begin(training *run, mrf_error *error) {
     const training_request *request = run->request;
     const recipe *plan = &run->plan;
@@ -97,25 +114,40 @@ static bool begin(training *run, mrf_error *error) {
     run->next_checkpoint = run->start + request->checkpoint_seconds;
     if (!recipe_read(request->recipe, &run->plan, error))
         return false;
-    run->learner = recipe_create_learner(plan, request->from,
+    run->learner = recipe_create_learner(plan, request->from, request->surveyor,
                                          dataset_is_mostly_colour(request->images, request->image_count),
                                          run->context->isa, error);
-    if (!run->learner || !training_pictures_open(request->images, request->image_count,
-                                                 run->learner->channels, run->context, &run->set, error))
+    mrf_surveys surveys;
+    if (!run->learner ||
+        !surveys_of(request->surveyor ? request->surveyor : request->from, &surveys, error) ||
+        !training_pictures_open(request->images, request->image_count, run->learner->channels,
+                                mrf_survey_for(surveys, run->learner->channels), run->context, &run->set,
+                                error))
         return false;
-    run->trainer =
-        (mrf_trainer){run->learner, run->set.pictures,           run->set.training_count,     plan->examples,
-                      plan->batch,  (float)plan->gradient_limit, .seed = (uint64_t)plan->seed};
+    run->trainer = (mrf_trainer){run->learner,
+                                 run->set.pictures,
+                                 run->set.training_count,
+                                 examples_for(plan, run->learner, run->context->isa),
+                                 plan->batch,
+                                 (float)plan->gradient_limit,
+                                 .seed = (uint64_t)plan->seed};
     if (!mrf_trainer_start(&run->trainer, error))
         return false;
-    if (request->checkpoint) {
-        const bool ok = checkpoint_read(request->checkpoint, request->checkpoint_bytes, plan, &run->trainer,
-                                        &run->history, error);
-        run->start -= run->history.seconds;
-        return ok;
-    }
-    const bool ok = validate(run, error);
+    if (!mrf_blas_has_room(run->context->threads, run->learner->scratch_bytes * run->context->threads))
+        return mrf_fail(
+            error, MRF_NO_MEMORY,
+            "training reserves 128 MB of memory for each worker, which the process's limit denies; "
+            "raise that limit, or lower the setting workers");
+    if (!validate(run, error))
+        return false;
+    run->before = run->latest;
     run->history.psnr_before = run->history.psnr;
+    if (!request->checkpoint)
+        return true;
+    const bool ok = checkpoint_read(request->checkpoint, request->checkpoint_bytes, plan, &run->trainer,
+                                    &run->history, error);
+    run->start -= run->history.seconds;
+    run->next_validation = 0;
     return ok;
 }
 
@@ -194,13 +226,14 @@ static bool measure(const json_t *document, const mrf_model *from, int threads, 
                     mrf_error *error) {
     recipe plan;
     mrf_learner *learner = recipe_read(document, &plan, error)
-                               ? recipe_create_learner(&plan, from, true, mrf_isa_best(), error)
+                               ? recipe_create_learner(&plan, from, NULL, true, mrf_isa_best(), error)
                                : NULL;
     if (learner) {
+        const mrf_example_recipe examples = examples_for(&plan, learner, mrf_isa_best());
         /* The optimiser's state is there twice while a checkpoint is written. */
         *bytes = sizeof(float) *
                      (learner->parameter_count * (plan.batch + 6) + 2 * mrf_optimiser_floats(learner)) +
-                 (learner->scratch_bytes + mrf_example_bytes(plan.patch, 3)) * mrf_min(threads, plan.batch);
+                 (learner->scratch_bytes + mrf_example_bytes(&examples, 3)) * mrf_min(threads, plan.batch);
         learner->free(learner);
     }
     recipe_free(&plan);

@@ -18,6 +18,7 @@ typedef struct {
     const training_image *images;
     size_t image_count;
     const mrf_model *from;       /* the model that the recipe's "from" names, or NULL */
+    const mrf_model *surveyor;   /* NULL, or another model, whose survey a cascade starts from */
     const json_t *from_training; /* NULL, or that model's own record, which the new one keeps */
 
     const void *checkpoint; /* NULL, or the last one that `save` was given */

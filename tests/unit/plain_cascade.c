@@ -2,7 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/base/opponent.h"
-#include "core/cascade/condition.h"
+#include "core/cascade/bound.h"
 #include "tests/unit/harness.h"
 
 #include <stdlib.h>
@@ -28,7 +28,7 @@ static double *at(grid map, int x, int y) {
 typedef struct {
     const mrf_cascade *cascade;
     mrf_condition condition;
-    grid y, x, hidden, guides;
+    grid y, x, hidden, guides, features;
 } plain;
 
 static double weight(const plain *run, const mrf_stage *stage, mrf_tensor_name name, int row, int column) {
@@ -36,10 +36,14 @@ static double weight(const plain *run, const mrf_stage *stage, mrf_tensor_name n
     return run->cascade->weights[tensor.offset + (size_t)row * tensor.columns + column];
 }
 
-static double gain(const plain *run, const mrf_stage *stage, int column) {
+/* One of the gains of the block that holds a cell, before any exponential. */
+static double gain(const plain *run, const mrf_stage *stage, int x, int y, int column) {
+    const double *features = at(run->features, x * stage->stride / MRF_BLOCK, y * stage->stride / MRF_BLOCK);
+    const int described = stage->tensors[MRF_RESPONSE].rows;
     double sum = 0;
-    for (int feature = 0; feature < stage->tensors[MRF_RESPONSE].rows; feature++)
-        sum += run->condition.features[feature] * weight(run, stage, MRF_RESPONSE, feature, column);
+    for (int i = 0; i < described + MRF_CODES; i++)
+        sum += features[i] * (i < described ? weight(run, stage, MRF_RESPONSE, i, column)
+                                            : weight(run, stage, MRF_STEERING, i - described, column));
     return sum;
 }
 
@@ -83,29 +87,33 @@ static void exchange(const plain *run, const mrf_stage *stage, int x, int y, boo
 
 static void run_stage(const plain *run, const mrf_stage *stage) {
     const int width = 2 * run->hidden.width / stage->stride, height = 2 * run->hidden.height / stage->stride;
-    const int filters = stage->filters, groups = stage->groups, per_block = MRF_GUIDE_BLOCK / stage->stride;
+    const int filters = stage->filters, groups = stage->groups, per_block = MRF_CELL / stage->stride;
     const grid r = new_grid(width, height, filters), energy = new_grid(width, height, groups);
     const grid uv = new_grid(width, height, 2 * groups), mixed = new_grid(width, height, groups);
-    double gains[2 * MRF_CASCADE_MOST_FILTERS + 2 * MRF_CASCADE_MOST_GROUPS + 1] = {0};
-    for (int i = 0; i <= 2 * filters + 2 * groups; i++)
-        gains[i] = i < 2 * filters + groups ? exp(gain(run, stage, i)) : gain(run, stage, i);
-    const double *alpha = gains, *gamma = alpha + filters, *beta = gamma + filters, *bias = beta + groups,
-                 lambda = bias[groups];
+    const int gamma = filters, beta = 2 * filters, bias = beta + groups;
+    double lambda = 0;
+    for (int i = 0; i < stage->tensors[MRF_RESPONSE].rows; i++)
+        lambda += run->condition.whole.features[i] * weight(run, stage, MRF_RESPONSE, i, bias + groups);
 
     for (int cell = 0; cell < width * height; cell++) {
         const int x = cell % width, y = cell / width;
         double vector[MRF_CASCADE_MOST_FILTERS] = {0};
         exchange(run, stage, x, y, true, vector);
         multiply(run, stage, MRF_ANALYSIS, vector, at(r, x, y));
-        for (int k = 0; k < filters; k++)
-            vector[k] = gamma[k] * at(r, x, y)[k] * at(r, x, y)[k];
+        const double limit =
+            MRF_LARGEST_RESPONSE * at(run->guides, x / per_block, y / per_block)[MRF_GUIDE_LEVEL];
+        for (int k = 0; k < filters; k++) {
+            at(r, x, y)[k] = fmax(fmin(at(r, x, y)[k], limit), -limit);
+            vector[k] = exp(gain(run, stage, x, y, gamma + k)) * at(r, x, y)[k] * at(r, x, y)[k];
+        }
         multiply(run, stage, MRF_GATHER, vector, at(energy, x, y));
     }
     for (int cell = 0; cell < width * height; cell++) {
         const int x = cell % width, y = cell / width;
         const double precision = at(run->guides, x / per_block, y / per_block)[MRF_GUIDE_PRECISION];
         for (int g = 0; g < groups; g++)
-            at(uv, x, y)[g] = 1 / (1 + beta[g] * precision * filter(run, stage, MRF_POOL, energy, x, y, g));
+            at(uv, x, y)[g] = 1 / (1 + exp(gain(run, stage, x, y, beta + g)) * precision *
+                                           filter(run, stage, MRF_POOL, energy, x, y, g));
         multiply(run, stage, MRF_CONTEXT_IN, at(uv, x, y), at(mixed, x, y));
     }
     for (int i = 0; i < run->x.width * run->x.height * run->x.depth; i++)
@@ -113,7 +121,7 @@ static void run_stage(const plain *run, const mrf_stage *stage) {
     for (int cell = 0; cell < width * height; cell++) {
         const int x = cell % width, y = cell / width;
         for (int g = 0; g < groups; g++) {
-            double sum = bias[g] + filter(run, stage, MRF_CONTEXT, mixed, x, y, g);
+            double sum = gain(run, stage, x, y, bias + g) + filter(run, stage, MRF_CONTEXT, mixed, x, y, g);
             for (int i = 0; i < stage->tensors[MRF_GUIDANCE].rows; i++)
                 sum += at(run->guides, x / per_block, y / per_block)[MRF_GUIDE_BRIGHTNESS + i] *
                        weight(run, stage, MRF_GUIDANCE, i, g);
@@ -122,7 +130,7 @@ static void run_stage(const plain *run, const mrf_stage *stage) {
         double force[MRF_CASCADE_MOST_FILTERS] = {0}, update[MRF_CASCADE_MOST_FILTERS] = {0};
         multiply(run, stage, MRF_SPREAD, at(uv, x, y), force);
         for (int k = 0; k < filters; k++)
-            force[k] *= alpha[k] * at(r, x, y)[k];
+            force[k] *= exp(gain(run, stage, x, y, k)) * at(r, x, y)[k];
         multiply(run, stage, MRF_SYNTHESIS, force, update);
         exchange(run, stage, x, y, false, update);
     }
@@ -142,7 +150,7 @@ static void observe(const plain *run, const float *noisy, int width, int height)
                        channels];
             for (int c = 0; c < channels; c++)
                 at(run->x, x, y)[c] = at(run->y, x, y)[c] =
-                    (channels == 1 ? *pixel : mrf_to_opponent(pixel, c)) / run->condition.sigma;
+                    channels == 1 ? *pixel : mrf_to_opponent(pixel, c);
         }
     }
     for (int block = 0; block < run->guides.width * run->guides.height; block++) {
@@ -155,42 +163,95 @@ static void observe(const plain *run, const float *noisy, int width, int height)
                               channels +
                           c] /
                     16;
-        mrf_condition_guide(&run->condition, means, guide);
+        mrf_block_condition around;
+        mrf_condition_block(&run->condition, top / MRF_BLOCK, left / MRF_BLOCK, &around);
+        mrf_condition_guide(&run->condition, top / MRF_BLOCK, left / MRF_BLOCK, &around, means, guide);
+        for (int i = 0; i < MRF_MOST_FEATURES; i++)
+            at(run->features, left / MRF_BLOCK, top / MRF_BLOCK)[i] = around.features[i];
         for (int i = 0; i < MRF_GUIDE_FLOATS; i++)
             run->guides.values[block * MRF_GUIDE_FLOATS + i] = guide[i];
     }
 }
 
+static double laplacian(grid map, int x, int y, int c) {
+    return at(map, x - 1, y)[c] + at(map, x + 1, y)[c] + at(map, x, y - 1)[c] + at(map, x, y + 1)[c] -
+           4 * at(map, x, y)[c];
+}
+
+static int held(int value, int count) {
+    return mrf_min(mrf_max(value, 0), count - 1);
+}
+
+/* The largest share of the change that obeys both limits around a cell. */
+static double cell_share(const plain *run, int column, int row) {
+    double change = 0, detail = 0, cross = 0, added = 0;
+    const int samples = 9 * 16 * run->x.depth;
+    for (int i = 0; i < samples; i++) {
+        const int cell_x = held(column + i / 16 % 3 - 1, run->guides.width),
+                  cell_y = held(row + i / 48 % 3 - 1, run->guides.height);
+        const int x = MARGIN + 4 * cell_x + i % 4, y = MARGIN + 4 * cell_y + i / 4 % 4, c = i / 144;
+        const double before = laplacian(run->y, x, y, c), more = laplacian(run->x, x, y, c) - before;
+        change += pow((at(run->x, x, y)[c] - at(run->y, x, y)[c]) /
+                          at(run->guides, cell_x, cell_y)[MRF_GUIDE_LEVEL],
+                      2);
+        detail += before * before;
+        cross += before * more;
+        added += more * more;
+    }
+    const double by_detail =
+        (sqrt(cross * cross + MRF_DETAIL_GROWTH * detail * added) - cross) / (added + 1e-30);
+    return fmin(fmin(by_detail, MRF_MOST_CHANGE * sqrt(samples / (change + 1e-30))), 1);
+}
+
+static double pixel_share(grid shares, int x, int y) {
+    double sum = 0;
+    for (int corner = 0; corner < 4; corner++) {
+        const int right = corner % 2, below = corner / 2;
+        double least = 1;
+        for (int i = 0; i < 4; i++)
+            least = fmin(least, *at(shares, held(x / 4 + right - i % 2, shares.width),
+                                    held(y / 4 + below - i / 2, shares.height)));
+        sum += least * fabs(1 - right - (x % 4 + 0.5) / 4) * fabs(1 - below - (y % 4 + 0.5) / 4);
+    }
+    return sum;
+}
+
 double *plain_cascade_solve(const mrf_cascade *cascade, const float *noisy, int width, int height,
-                            const mrf_noise *noise) {
+                            const mrf_noise *noise, mrf_found_noise found, bool is_bounded) {
     const int across = mrf_round_up(width, 4), down = mrf_round_up(height, 4),
               channels = cascade->shape.channels;
-    plain run = {cascade, .y = new_grid(across + 2 * MARGIN, down + 2 * MARGIN, channels),
+    plain run = {cascade,
+                 .y = new_grid(across + 2 * MARGIN, down + 2 * MARGIN, channels),
                  .x = new_grid(across + 2 * MARGIN, down + 2 * MARGIN, channels),
                  .hidden = new_grid(across / 2, down / 2, cascade->shape.hidden),
-                 .guides = new_grid(across / 4, down / 4, MRF_GUIDE_FLOATS)};
+                 .guides = new_grid(across / 4, down / 4, MRF_GUIDE_FLOATS),
+                 .features = new_grid(mrf_ceil_div(width, MRF_BLOCK), mrf_ceil_div(height, MRF_BLOCK),
+                                      MRF_MOST_FEATURES)};
     CHECK(channels == 1 || channels == 3);
-    mrf_condition_on(noise, &run.condition);
+    mrf_condition_on(noise, found, &run.condition);
     observe(&run, noisy, width, height);
     for (int i = 0; i < cascade->shape.stage_count; i++)
         run_stage(&run, &cascade->stages[i]);
-    const grid result = new_grid(width, height, channels);
+    const grid shares = new_grid(across / 4, down / 4, 1), result = new_grid(width, height, channels);
+    for (int i = 0; i < shares.width * shares.height; i++)
+        shares.values[i] = is_bounded ? cell_share(&run, i % shares.width, i / shares.width) : 1;
     for (int i = 0; i < width * height; i++) {
         const double *x = at(run.x, MARGIN + i % width, MARGIN + i / width),
                      *y = at(run.y, MARGIN + i % width, MARGIN + i / width);
+        const double share = pixel_share(shares, i % width, i / width);
+        const float level = (float)at(run.guides, i % width / 4, i / width / 4)[MRF_GUIDE_REAL_LEVEL];
         for (int c = 0; c < channels; c++) {
             double mean = 0;
             for (int axis = 0; axis < channels; axis++)
-                mean += (channels == 1 ? 1.0 : mrf_opponent_axes[axis][c]) * run.condition.sigma *
-                        (y[axis] + run.condition.share * (x[axis] - y[axis]));
-            const mrf_clip *clips = run.condition.clips[c];
+                mean += (channels == 1 ? 1.0 : mrf_opponent_axes[axis][c]) *
+                        (y[axis] + share * (x[axis] - y[axis]));
             result.values[i * channels + c] =
-                mean - mrf_clip_bias(clips[0], (float)mean) - mrf_clip_bias(clips[1], (float)mean);
+                mean - mrf_clip_bias((mrf_clip){run.condition.limits[0], level}, (float)mean) -
+                mrf_clip_bias((mrf_clip){run.condition.limits[1], -level}, (float)mean);
         }
     }
-    free(run.y.values);
-    free(run.x.values);
-    free(run.hidden.values);
-    free(run.guides.values);
+    const grid used[] = {run.y, run.x, run.hidden, run.guides, run.features, shares};
+    for (size_t i = 0; i < MRF_COUNT(used); i++)
+        free(used[i].values);
     return result.values;
 }

@@ -6,6 +6,6 @@
 
 /* Interleaved, and with the bias of clipping undone but the values not limited. Released by free(). */
 double *plain_cascade_solve(const mrf_cascade *cascade, const float *noisy, int width, int height,
-                            const mrf_noise *noise);
+                            const mrf_noise *noise, mrf_found_noise found, bool is_bounded);
 
 #endif

@@ -1,6 +1,6 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
-#include "core/cascade/condition.h"
+#include "core/cascade/bound.h"
 #include "core/cascade/learner.h"
 #include "core/cascade/start.h"
 #include "tests/unit/harness.h"
@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SIDE = 12 };
+enum { SIDE = 20 };
 
 static mrf_cascade_shape small_shape(int channels, int hidden) {
     return (mrf_cascade_shape){
@@ -20,7 +20,7 @@ static mrf_cascade_shape small_shape(int channels, int hidden) {
 static mrf_learner *shaken_learner(mrf_cascade_shape shape, mrf_isa isa) {
     mrf_error error;
     mrf_learner *learner =
-        mrf_cascade_learner_new(&(mrf_cascade_training){shape, NULL, SIDE, 5, isa, 0}, &error);
+        mrf_cascade_learner_new(&(mrf_cascade_training){shape, NULL, SIDE, 5, .isa = isa}, &error);
     CHECK_OK(learner, error);
     mrf_random random = mrf_random_stream(3, 0);
     for (size_t i = 0; i < learner->parameter_count; i++)
@@ -70,31 +70,57 @@ static float *scene(int width, int height, int channels, float sigma) {
     return pixels;
 }
 
-static float *solve(const mrf_cascade *cascade, const float *noisy, int width, int height,
-                    const mrf_noise *noise, const mrf_context *context) {
-    const int channels = cascade->shape.channels;
-    float *result = calloc((size_t)width * height * channels, sizeof(float));
+static float *solve_problem(const mrf_cascade *cascade, mrf_problem problem, const mrf_context *context) {
+    const mrf_source *source = &problem.observed;
+    float *result = calloc((size_t)source->width * source->height * source->channels, sizeof(float));
     CHECK(result);
-    const mrf_sink sink = mrf_array_sink(result, width, height, channels);
-    const mrf_problem problem = {mrf_array_source(noisy, width, height, channels), noise, .image = &sink};
+    const mrf_sink sink = mrf_array_sink(result, source->width, source->height, source->channels);
+    problem.image = &sink;
     mrf_error error;
     CHECK_OK(mrf_cascade_solve(cascade, &problem, context, &error), error);
     return result;
+}
+
+static float *solve(const mrf_cascade *cascade, const float *noisy, int width, int height,
+                    const mrf_noise *noise, const mrf_context *context) {
+    return solve_problem(
+        cascade,
+        (mrf_problem){mrf_array_source(noisy, width, height, cascade->shape.channels), .noise = noise},
+        context);
+}
+
+/* An untrained survey's findings, which differ from block to block. */
+static mrf_noise_map map_of(const mrf_cascade *cascade, const mrf_source *source) {
+    mrf_noise_map map;
+    mrf_error error;
+    CHECK_OK(mrf_noise_map_find(mrf_cascade_survey(cascade), source, NULL,
+                                &(mrf_context){.isa = MRF_ISA_BASELINE}, &map, &error),
+             error);
+    return map;
 }
 
 static void check_against_plain(mrf_cascade_shape shape, int width, int height) {
     mrf_cascade *cascade = shaken_cascade(shape);
     const mrf_noise noise = awkward_noise(shape.channels);
     float *noisy = scene(width, height, shape.channels, 20);
-    double *expected = plain_cascade_solve(cascade, noisy, width, height, &noise);
-    FOR_EACH_ISA(isa) {
-        const mrf_context context = test_hostile_context(isa);
-        float *result = solve(cascade, noisy, width, height, &noise, &context);
-        for (int i = 0; i < width * height * shape.channels; i++)
-            CHECK_NEAR(result[i], fmin(fmax(expected[i], 0), 255), isa == MRF_ISA_AVX512_BF16 ? 1.5 : 0.01);
-        free(result);
+    mrf_problem problem = {mrf_array_source(noisy, width, height, shape.channels), .noise = &noise};
+    mrf_noise_map map = map_of(cascade, &problem.observed);
+    /* At the faintest strength the responses and the change both meet their limits. */
+    const mrf_found_noise cases[] = {{0}, {&map, 0.5F, 1.5F, 0, 0}, {&map, 0.03F, 1, 0, 0}};
+    for (size_t which = 0; which < MRF_COUNT(cases); which++) {
+        problem.found = cases[which];
+        double *expected = plain_cascade_solve(cascade, noisy, width, height, &noise, problem.found, true);
+        FOR_EACH_ISA(isa) {
+            const mrf_context context = test_hostile_context(isa);
+            float *result = solve_problem(cascade, problem, &context);
+            for (int i = 0; i < width * height * shape.channels; i++)
+                CHECK_NEAR(mrf_clamp(result[i], 0, 255), fmin(fmax(expected[i], 0), 255),
+                           isa == MRF_ISA_AVX512_BF16 ? 2.5 : 0.02);
+            free(result);
+        }
+        free(expected);
     }
-    free(expected);
+    mrf_noise_map_free(&map);
     free(noisy);
     mrf_cascade_free(cascade);
 }
@@ -163,26 +189,100 @@ TEST(cascade_leaves_a_noiseless_picture_alone) {
     mrf_cascade_free(cascade);
 }
 
+/* Of the change's root mean square over each 12×12 pixels. */
+static double largest_change(const float *before, const float *after, int width, int height, int channels) {
+    double largest = 0;
+    for (int place = 0; place < (width - 11) * (height - 11); place++) {
+        double squares = 0;
+        for (int i = 0; i < 144 * channels; i++) {
+            const int at = ((place / (width - 11) + i / channels / 12) * width + place % (width - 11) +
+                            i / channels % 12) *
+                               channels +
+                           i % channels;
+            squares += pow(after[at] - before[at], 2);
+        }
+        CHECK(isfinite(squares));
+        largest = fmax(largest, sqrt(squares / (144 * channels)));
+    }
+    return largest;
+}
+
+static double detail_of(const float *pixels, int width, int height, int channels) {
+    const int row = width * channels;
+    double sum = 0;
+    for (int i = row; i < row * (height - 1); i++)
+        if (i % row >= channels && i % row < row - channels)
+            sum += pow(pixels[i - row] + pixels[i + row] + pixels[i - channels] + pixels[i + channels] -
+                           4.0 * pixels[i],
+                       2);
+    return sum;
+}
+
+static void draw_odd_picture(float *pixels, int width, int count, mrf_random *random) {
+    const int kind = mrf_random_below(random, 5), period = 1 + mrf_random_below(random, 7);
+    const float height = mrf_random_log_uniform(random, 1, 1e5F),
+                sigma = mrf_random_log_uniform(random, 0.01F, 50);
+    for (int i = 0; i < count; i++) {
+        const int x = i % width, y = i / width;
+        const bool is_lit = kind == 0   ? (x / period + y / period) % 2
+                            : kind == 1 ? x % (period + 1) == 0
+                            : kind == 2 ? mrf_random_chance(random, 0.01F)
+                                        : kind == 3 && x > y;
+        pixels[i] = (is_lit ? height : 0) + sigma * mrf_random_normal(random);
+    }
+}
+
+TEST(cascade_with_any_weights_changes_little_more_than_the_noise_and_adds_no_pattern) {
+    enum { WIDTH = 44, HEIGHT = 28 };
+    int changed = 0;
+    for (int trial = 0; trial < 120; trial++) {
+        mrf_random random = mrf_random_stream(12, trial);
+        const int channels = trial % 2 ? 3 : 1;
+        mrf_cascade *cascade = shaken_cascade(small_shape(channels, 16));
+        const float wildness = mrf_random_log_uniform(&random, 0.01F, 3000);
+        for (size_t i = 0; i < cascade->stage_weight_count; i++)
+            cascade->weights[i] *= expf(mrf_random_uniform(&random, 0, log1pf(wildness)));
+        float noisy[WIDTH * HEIGHT * 3];
+        draw_odd_picture(noisy, WIDTH * channels, WIDTH * HEIGHT * channels, &random);
+        const float sigma = mrf_random_log_uniform(&random, 0.05F, 2000);
+        const mrf_noise noise = mrf_noise_white(channels, sigma);
+        float *result = solve(cascade, noisy, WIDTH, HEIGHT, &noise, &(mrf_context){.isa = mrf_isa_best()});
+        const double change = largest_change(noisy, result, WIDTH, HEIGHT, channels);
+        CHECK(change <= 1.5 * MRF_MOST_CHANGE * sigma + 0.02);
+        CHECK(detail_of(result, WIDTH, HEIGHT, channels) <=
+              (1 + 2 * MRF_DETAIL_GROWTH) * detail_of(noisy, WIDTH, HEIGHT, channels));
+        changed += change > 0.1 * sigma;
+        free(result);
+        mrf_cascade_free(cascade);
+    }
+    CHECK(changed > 30);
+}
+
 /* Brightness can leave only across the picture's edge, and a wide flat border keeps it from getting there. */
-TEST(cascade_with_any_parameters_keeps_each_channels_mean) {
+TEST(cascade_stages_with_any_parameters_keep_each_channels_mean) {
     enum { WIDTH = 96, BORDER = 36, SAMPLES = WIDTH * WIDTH * 3 };
     mrf_cascade *cascade = shaken_cascade(small_shape(3, 16));
-    const mrf_noise noise = mrf_noise_white(3, 20);
     float *noisy = scene(WIDTH, WIDTH, 3, 20);
     for (int i = 0; i < SAMPLES; i++) {
         const int x = i / 3 % WIDTH, y = i / 3 / WIDTH;
         if (mrf_min(x, y) < BORDER || mrf_max(x, y) >= WIDTH - BORDER)
             noisy[i] = 30;
     }
-    float *result = solve(cascade, noisy, WIDTH, WIDTH, &noise, &(mrf_context){.isa = MRF_ISA_BASELINE});
+    const mrf_source source = mrf_array_source(noisy, WIDTH, WIDTH, 3);
+    mrf_noise_map map = map_of(cascade, &source);
+    map.tones.pile_low = -INFINITY;
+    map.tones.pile_high = INFINITY;
+    double *result =
+        plain_cascade_solve(cascade, noisy, WIDTH, WIDTH, NULL, (mrf_found_noise){&map, 1, 1, 0, 0}, false);
     double sums[3] = {0}, moved = 0;
     for (int i = 0; i < SAMPLES; i++) {
         sums[i % 3] += result[i] - noisy[i];
-        moved += fabsf(result[i] - noisy[i]);
+        moved += fabs(result[i] - noisy[i]);
     }
-    CHECK(moved > 1000);
+    CHECK(moved > 100);
     for (int c = 0; c < 3; c++)
-        CHECK_NEAR(sums[c], 0, 1e-5 * moved);
+        CHECK_NEAR(sums[c], 0, 1e-4 * moved);
+    mrf_noise_map_free(&map);
     free(result);
     free(noisy);
     mrf_cascade_free(cascade);
@@ -221,7 +321,13 @@ TEST(cascade_clip_bias_matches_the_gaussian_integral) {
 
 static double plain_loss(mrf_learner *learner, const mrf_example *example) {
     mrf_cascade *cascade = cascade_of(learner);
-    double *result = plain_cascade_solve(cascade, example->noisy, SIDE, SIDE, example->noise), squares = 0;
+    const mrf_source source = mrf_array_source(example->noisy, SIDE, SIDE, example->channels);
+    mrf_noise_map map = map_of(cascade, &source);
+    map.is_clipped_low = true;
+    const mrf_found_noise found = {example->upload ? &map : NULL, 1, 1, 0, 0};
+    double *result = plain_cascade_solve(cascade, example->noisy, SIDE, SIDE, example->noise, found, false),
+           squares = 0;
+    mrf_noise_map_free(&map);
     const int count = SIDE * SIDE * example->channels;
     for (int i = 0; i < count; i++)
         squares += pow(result[i] - example->clean[i], 2) / count;
@@ -263,10 +369,14 @@ static double finite_difference(mrf_learner *learner, const mrf_example *example
     return slope;
 }
 
-static void check_gradient(mrf_cascade_shape shape) {
+static void check_gradient(mrf_cascade_shape shape, bool finds_noise) {
     const mrf_noise noise = awkward_noise(shape.channels);
     float *clean = scene(SIDE, SIDE, shape.channels, 0), *noisy = scene(SIDE, SIDE, shape.channels, 20);
-    const mrf_example example = {SIDE, shape.channels, clean, noisy, &noise, .sigma = 20};
+    const mrf_source source = mrf_array_source(noisy, SIDE, SIDE, shape.channels);
+    const mrf_upload upload = {SIDE, shape.channels, noisy, .tones = mrf_tones_of(&source, NULL),
+                               .is_clipped_low = true};
+    const mrf_example example = {
+        SIDE, shape.channels, clean, noisy, &noise, .sigma = 20, .upload = finds_noise ? &upload : NULL};
     mrf_learner *learner = shaken_learner(shape, MRF_ISA_BASELINE);
     mrf_cascade *layout = cascade_of(learner);
     float *signs = calloc(learner->parameter_count, sizeof(float)), *gradients[MRF_ISA_AVX512_BF16 + 1] = {0};
@@ -288,7 +398,7 @@ static void check_gradient(mrf_cascade_shape shape) {
                 slope += gradients[isa][j] * signs[j];
                 squares += gradients[isa][j] * gradients[isa][j];
             }
-            CHECK(squares > 0);
+            CHECK(squares > 0 || (i % MRF_TENSORS == MRF_STEERING && !finds_noise));
             CHECK_NEAR(slope, expected, (isa == MRF_ISA_AVX512_BF16 ? 0.25 : 0.03) * sqrt(squares));
         }
     }
@@ -302,9 +412,9 @@ static void check_gradient(mrf_cascade_shape shape) {
 }
 
 TEST(cascade_gradient_matches_finite_differences) {
-    check_gradient(small_shape(1, 16));
-    check_gradient(small_shape(3, 32));
-    check_gradient(small_shape(1, 0));
+    check_gradient(small_shape(1, 16), true);
+    check_gradient(small_shape(3, 32), true);
+    check_gradient(small_shape(1, 0), false);
 }
 
 TEST(cascade_training_from_a_model_starts_at_that_model) {
@@ -313,7 +423,9 @@ TEST(cascade_training_from_a_model_starts_at_that_model) {
               rebuilt;
     mrf_error error;
     mrf_learner *learner = mrf_cascade_learner_new(
-        &(mrf_cascade_training){{.channels = 1}, &from, SIDE, 1, MRF_ISA_BASELINE, 0}, &error);
+        &(mrf_cascade_training){
+            {.channels = 1}, &from, SIDE, 1, MRF_ISA_BASELINE, .survey = mrf_cascade_survey(from.grey)},
+        &error);
     CHECK_OK(learner, error);
     learner->prepare(learner);
     CHECK_OK(learner->build_model(learner, &rebuilt, &error), error);

@@ -53,7 +53,7 @@ TEST(models_survive_the_round_trip_bit_for_bit) {
 TEST(models_errors_name_the_field) {
     static const char *const cases[][2] = {
         {"[]", "'version'"},
-        {"{'version': 2, 'novelty': 1}", "newer"},
+        {"{'version': 3, 'novelty': 1}", "newer"},
         {"{'version': 1}", "'kind'"},
         {"{'version': 1, 'kind': 'cnn'}", "'kind'"},
         {HEAD "'experts': []}", "'experts'"},

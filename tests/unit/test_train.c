@@ -1,9 +1,6 @@
 #include "core/base/memory.h"
-#include "core/base/opponent.h"
 #include "core/train/example.h"
-#include "core/train/noise_field.h"
 #include "core/train/optimiser.h"
-#include "core/train/photon_noise.h"
 #include "tests/unit/harness.h"
 
 #include <stdlib.h>
@@ -51,65 +48,12 @@ TEST(train_soap_solves_a_badly_conditioned_problem_that_adam_cannot) {
     CHECK(fit(0) > 0.5);
 }
 
-TEST(train_noise_fields_have_unit_variance_and_the_spectrum_that_they_report) {
-    enum { SIDE = 96, PIXELS = SIDE * SIDE };
-    static float planes[MRF_NOISE_FIELD_PLANES * PIXELS], black[3 * PIXELS];
-    int coloured = 0;
-    for (int turn = 0; turn < 24; turn++) {
-        const bool is_rounded = turn % 2; /* JPEG's steps are nothing against a huge deviation */
-        mrf_random random = mrf_random_stream(2, turn / 2);
-        mrf_noise noise = mrf_noise_white(3, 1);
-        mrf_noise_field_draw(&(mrf_scene){SIDE, 3, black, is_rounded ? 5 : 1e4F}, &random, planes,
-                             noise.spectrum);
-        /* By Parseval, the coefficients other than the mean carry the variance within blocks. */
-        double within_blocks = 0, squares = 0, reported = 0;
-        for (int block = 0; block < PIXELS / 64; block++) {
-            double sum = 0;
-            for (int i = 0; i < 64; i++) {
-                const int at = (block / (SIDE / 8) * 8 + i / 8) * SIDE + block % (SIDE / 8) * 8 + i % 8;
-                const double luma =
-                    mrf_to_opponent((float[]){planes[at], planes[PIXELS + at], planes[2 * PIXELS + at]}, 0);
-                within_blocks += luma * luma / PIXELS;
-                sum += luma;
-                squares += planes[at] * planes[at] / PIXELS;
-            }
-            within_blocks -= sum * sum / 64 / PIXELS;
-        }
-        for (int i = 1; i < 64; i++)
-            reported += noise.spectrum[0][mrf_noise_band(i % 8, i / 8)] / 64;
-        if (!is_rounded)
-            CHECK_NEAR(squares, 1, 0.05);
-        CHECK_NEAR(reported, within_blocks, 0.08 * within_blocks);
-        coloured += noise.spectrum[0][0] > 3 * noise.spectrum[0][MRF_NOISE_BANDS - 1];
-    }
-    CHECK(coloured >= 8);
-}
-
-TEST(train_photon_noise_has_no_bias_and_the_variance_that_it_reports) {
-    enum { SIDE = 96, PIXELS = SIDE * SIDE };
-    static float clean[PIXELS], noisy[PIXELS], work[MRF_PHOTON_NOISE_PLANES * PIXELS];
-    for (int seed = 0; seed < 30; seed++) {
-        for (int i = 0; i < PIXELS; i++)
-            clean[i] = seed % 2 ? 32 : 200;
-        mrf_random random = mrf_random_stream(5, seed);
-        const mrf_noise noise = mrf_photon_noise_add(clean, SIDE, 1, &random, work, noisy);
-        const double deviation = mrf_noise_deviation(&noise, 0, clean[0]);
-        double mean = 0, squares = 0;
-        for (int i = 0; i < PIXELS; i++) {
-            mean += (noisy[i] - clean[i]) / deviation / PIXELS;
-            squares += pow((noisy[i] - clean[i]) / deviation, 2) / PIXELS;
-        }
-        CHECK_NEAR(mean, 0, 0.08);
-        CHECK_NEAR(squares, 1, 0.12);
-    }
-}
-
 TEST(train_drawings_stay_on_the_scale_and_have_sharp_edges) {
     enum { SIDE = 32, SAMPLES = SIDE * SIDE * 3 };
     const float grey[3] = {120, 130, 110};
     const mrf_training_picture picture = {.clean = mrf_array_source(grey, 1, 1, 3)};
     const mrf_example_recipe recipe = {SIDE, 2, 20, .drawn_share = 1};
-    void *memory = mrf_allocate(mrf_example_bytes(SIDE, 3), 1);
+    void *memory = mrf_allocate(mrf_example_bytes(&recipe, 3), 1);
     CHECK(memory);
     int with_edges = 0;
     for (int seed = 0; seed < 100; seed++) {
@@ -129,8 +73,8 @@ TEST(train_examples_have_the_noise_that_they_describe) {
     enum { SIDE = 32, SAMPLES = SIDE * SIDE * 3 };
     const float grey[3] = {120, 130, 110};
     const mrf_training_picture picture = {.clean = mrf_array_source(grey, 1, 1, 3)};
-    const mrf_example_recipe recipe = {SIDE, 2, 20, 0.2F, 0.5F, 0};
-    void *memory = mrf_allocate(mrf_example_bytes(SIDE, 3), 1);
+    const mrf_example_recipe recipe = {SIDE, 2, 20, 0.2F, .camera_share = 0.5F};
+    void *memory = mrf_allocate(mrf_example_bytes(&recipe, 3), 1);
     CHECK(memory);
     double mean_log_ratio = 0;
     for (int seed = 0; seed < 60; seed++) {
@@ -151,8 +95,8 @@ TEST(train_pairs_are_cut_at_the_same_place) {
     for (int i = 0; i < WIDTH * HEIGHT; i++)
         noisy[i] = (clean[i] = (float)i) + 0.5F;
     const mrf_training_picture pair = {mrf_array_source(clean, WIDTH, HEIGHT, 1),
-                                       mrf_array_source(noisy, WIDTH, HEIGHT, 1), mrf_noise_white(1, 3)};
-    void *memory = mrf_allocate(mrf_example_bytes(SIDE, 1), 1);
+                                       mrf_array_source(noisy, WIDTH, HEIGHT, 1), .sigma = 3};
+    void *memory = mrf_allocate(mrf_example_bytes(&(mrf_example_recipe){.side = SIDE}, 1), 1);
     CHECK(memory);
     for (int seed = 0; seed < 20; seed++) {
         const mrf_example example =

@@ -1,0 +1,176 @@
+#include "core/restore/removal.h"
+
+#include "core/cascade/cascade.h"
+#include "core/noise/outliers.h"
+
+/* A sigma within this factor of the level that was found is believed to be the real one. */
+#define BELIEVED_EXCESS 1.2F
+#define PRIOR_REACH 96 /* in pixels: beyond it a prior's solve feels next to nothing */
+
+enum { RUN = 256, PHASES = 4 };
+
+static mrf_noise noise_to_remove(const mrf_removal *removal) {
+    const mrf_noise_summary *found = removal->summary;
+    mrf_noise noise = found->noise;
+    if (!isnan(removal->sigma)) {
+        noise = mrf_noise_white(noise.channels, removal->sigma);
+        noise.clip_low = found->noise.clip_low;
+        noise.clip_high = found->noise.clip_high;
+        noise.real_share = fminf(BELIEVED_EXCESS * found->sigma / removal->sigma + 1e-6F, 1);
+    }
+    mrf_noise_scale(&noise, removal->strength);
+    noise.real_share = fminf(noise.real_share / removal->strength, 1);
+    for (int axis = 1; axis < noise.channels; axis++)
+        for (int band = 0; band < MRF_NOISE_BANDS; band++)
+            noise.spectrum[axis][band] *= removal->chroma_strength * removal->chroma_strength;
+    return noise;
+}
+
+/* A part of a picture: from (left, top) on, every step'th sample each way. A step of 2 is for one channel. */
+typedef struct {
+    const void *whole; /* a source or a sink */
+    int left, top, step;
+} lattice;
+
+static void read_lattice(const mrf_source *source, int x, int y, int count, float *pixels) {
+    const lattice *part = source->data;
+    const mrf_source *whole = part->whole;
+    if (part->step == 1) {
+        whole->read(whole, x + part->left, y + part->top, count, pixels);
+        return;
+    }
+    float run[2 * RUN];
+    for (int i = 0; i < count; i++) {
+        if (i % RUN == 0)
+            whole->read(whole, 2 * (x + i) + part->left, 2 * y + part->top, 2 * mrf_min(RUN, count - i) - 1,
+                        run);
+        pixels[i] = run[2 * (size_t)(i % RUN)];
+    }
+}
+
+static void write_lattice(const mrf_sink *sink, int x, int y, int count, const float *pixels) {
+    const lattice *part = sink->data;
+    const mrf_sink *whole = part->whole;
+    for (int i = 0, run = part->step == 1 ? count : 1; i < count; i += run)
+        whole->write(whole, part->step * (x + i) + part->left, part->step * y + part->top, run, pixels + i);
+}
+
+enum { SINKS = 4 };
+
+/* What a narrowed problem refers to. */
+typedef struct {
+    mrf_source whole;
+    lattice read, written[SINKS];
+    mrf_sink sinks[SINKS];
+} narrowing;
+
+static void narrow(mrf_problem *problem, mrf_rectangle part, int step, narrowing *room) {
+    room->whole = problem->observed;
+    room->read = (lattice){&room->whole, part.left, part.top, step};
+    problem->observed =
+        (mrf_source){part.width, part.height, room->whole.channels, read_lattice, &room->read};
+    const mrf_sink **sinks[SINKS] = {&problem->image, &problem->weights, &problem->uncertainty,
+                                     &problem->sample};
+    for (int i = 0; i < SINKS; i++) {
+        if (!*sinks[i])
+            continue;
+        room->written[i] = (lattice){*sinks[i], part.left, part.top, step};
+        room->sinks[i] =
+            (mrf_sink){part.width, part.height, (*sinks[i])->channels, write_lattice, &room->written[i]};
+        *sinks[i] = &room->sinks[i];
+    }
+}
+
+/* The whole blocks that hold all on which the wanted pixels depend. */
+static mrf_rectangle surround(mrf_rectangle wanted, int reach, const mrf_source *picture) {
+    const int left = mrf_max(wanted.left - reach, 0) / MRF_BLOCK * MRF_BLOCK,
+              top = mrf_max(wanted.top - reach, 0) / MRF_BLOCK * MRF_BLOCK;
+    return (mrf_rectangle){
+        left, top,
+        mrf_min(mrf_round_up(wanted.left + wanted.width + reach, MRF_BLOCK), picture->width) - left,
+        mrf_min(mrf_round_up(wanted.top + wanted.height + reach, MRF_BLOCK), picture->height) - top};
+}
+
+static bool solve_whole(const mrf_solve_options *options, const mrf_removal *removal, mrf_problem problem,
+                        const mrf_context *context, mrf_convergence *convergence, mrf_error *error) {
+    const mrf_noise noise = noise_to_remove(removal);
+    const mrf_faulty_picture faulty = {problem.observed, removal->map};
+    const mrf_cascade *cascade = mrf_model_part(options->model, noise.channels);
+    problem.noise = &noise;
+    if (!removal->keeps_outliers && !problem.missing)
+        problem.observed = mrf_mended_source(&faulty);
+    narrowing room;
+    mrf_rectangle part = {0};
+    if (removal->wanted.width && !problem.missing) {
+        part =
+            surround(removal->wanted, cascade ? mrf_cascade_reach(cascade) : PRIOR_REACH, &problem.observed);
+        narrow(&problem, part, 1, &room);
+    }
+    if (isnan(removal->sigma) && mrf_cascade_survey(cascade))
+        problem.found = (mrf_found_noise){removal->map, removal->strength, removal->chroma_strength,
+                                          part.left / MRF_BLOCK, part.top / MRF_BLOCK};
+    return mrf_solve(options, &problem, context, convergence, error);
+}
+
+static bool remove_noise(const mrf_solve_options *options, mrf_removal removal, mrf_problem problem,
+                         bool may_be_mosaic, const mrf_context *context, mrf_convergence *convergence,
+                         mrf_error *error);
+
+/* Each of a mosaic's colours is a picture of its own, with its own noise. */
+static bool solve_phase(const mrf_solve_options *options, mrf_removal removal, mrf_problem problem, int left,
+                        int top, const mrf_context *context, mrf_convergence *convergence, mrf_error *error) {
+    narrowing room;
+    narrow(&problem,
+           (mrf_rectangle){left, top, (problem.observed.width + 1 - left) / 2,
+                           (problem.observed.height + 1 - top) / 2},
+           2, &room);
+    const mrf_rectangle wanted = removal.wanted;
+    removal.wanted =
+        (mrf_rectangle){wanted.left / 2, wanted.top / 2, (wanted.width + 1) / 2, (wanted.height + 1) / 2};
+    removal.map = NULL;
+    return remove_noise(options, removal, problem, false, context, convergence, error);
+}
+
+static bool solve_mosaic(const mrf_solve_options *options, const mrf_removal *removal, mrf_problem problem,
+                         const mrf_context *context, mrf_convergence *convergence, mrf_error *error) {
+    for (int i = 0; i < PHASES; i++) {
+        const mrf_context step = mrf_context_part(context, (double)i / PHASES, (i + 1.0) / PHASES);
+        mrf_convergence own = {0};
+        if (!solve_phase(options, *removal, problem, i % 2, i / 2, &step, &own, error))
+            return false;
+        if (convergence && i == 0)
+            *convergence = own;
+        else if (convergence)
+            mrf_mmse_report_merge(convergence, &own);
+    }
+    return true;
+}
+
+static bool remove_noise(const mrf_solve_options *options, mrf_removal removal, mrf_problem problem,
+                         bool may_be_mosaic, const mrf_context *context, mrf_convergence *convergence,
+                         mrf_error *error) {
+    mrf_noise_map map = {0};
+    mrf_noise_summary summary;
+    bool ok =
+        removal.map || mrf_noise_map_find(removal.survey, &problem.observed, NULL, context, &map, error);
+    if (ok && !removal.map) {
+        removal.map = &map;
+        summary = mrf_noise_summarise(&removal.map, 1);
+        removal.summary = &summary;
+    }
+    if (ok) {
+        const bool is_mosaic = may_be_mosaic && (removal.is_mosaic || removal.map->is_mosaic);
+        ok =
+            (is_mosaic ? solve_mosaic : solve_whole)(options, &removal, problem, context, convergence, error);
+    }
+    mrf_noise_map_free(&map);
+    return ok;
+}
+
+bool mrf_remove_noise(const mrf_solve_options *options, mrf_removal removal, mrf_problem problem,
+                      const mrf_context *context, mrf_convergence *convergence, mrf_error *error) {
+    const mrf_source *observed = &problem.observed;
+    const bool may_be_mosaic =
+        observed->channels == 1 && !problem.missing && mrf_min(observed->width, observed->height) >= 2;
+    return remove_noise(options, removal, problem, may_be_mosaic, context, convergence, error);
+}
