@@ -86,6 +86,14 @@ static bool read_file(decoding *job) {
     return false;
 }
 
+static size_t sample_count(const mrf_image *page) {
+    return (size_t)page->width * (size_t)page->height * (size_t)page->channels;
+}
+
+static int longer_side(const mrf_image *page) {
+    return page->width > page->height ? page->width : page->height;
+}
+
 bool picture_probe(const void *file, size_t size, const picture_reading *reading, picture_header *header,
                    mrf_error *error) {
     picture shapes;
@@ -106,8 +114,15 @@ bool picture_probe(const void *file, size_t size, const picture_reading *reading
                                shapes.colour,
                                .working_bytes = job.working_bytes,
                                .left_out = shapes.metadata->left_out};
+    header->chosen_page = header->largest_page = header->longest_page = shapes.pages[0];
     for (int index = 0; index < shapes.page_count; index++) {
         const mrf_image *page = &shapes.pages[index];
+        if (index == reading->page)
+            header->chosen_page = *page;
+        if (sample_count(page) > sample_count(&header->largest_page))
+            header->largest_page = *page;
+        if (longer_side(page) > longer_side(&header->longest_page))
+            header->longest_page = *page;
         header->pixels += (int64_t)page->width * page->height;
         header->sample_bytes += mrf_image_row_bytes(page) * (size_t)page->height;
     }

@@ -7,8 +7,8 @@
 #define LOSSLESS_WEBP_BYTES_A_PIXEL 32
 #define LOSSY_WEBP_BYTES_A_PIXEL 12
 #define AVIF_FIXED_BYTES ((size_t)16 << 20)
-#define AVIF_BYTES_A_PIXEL 30
-#define AVIF_COPIES 8
+#define AVIF_BYTES_A_PIXEL 28
+#define AVIF_COPIES 5
 
 static bool write_with_straight_alpha(encoding *job) {
     mrf_image page = {0};

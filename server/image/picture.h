@@ -52,6 +52,7 @@ typedef struct {
     picture_format destination;
     /* Leaves out thumbnails, previews and whatever else may hold a second copy of the pixels. */
     bool drops_previews;
+    int page;              /* whose shape a probe gives as `chosen_page`; one past the last gives the first */
     bool stays_in_process; /* for fuzzers: no reader runs in a process of its own */
     bool keeps_linear;     /* a raw file stays PICTURE_CAMERA, whatever the destination */
 } picture_reading;
@@ -68,6 +69,9 @@ typedef struct {
     size_t sample_bytes;  /* of all pages */
     size_t working_bytes; /* what decoding needs for a while, beside the file and the samples */
     const char *left_out; /* static: a part of the file that no result keeps, such as "layers"; or NULL */
+    /* Without samples, like the first: the one that the reading chose, that with most samples, and that
+     * with the longest side. */
+    mrf_image chosen_page, largest_page, longest_page;
 } picture_header;
 
 #define PICTURE_DEFAULT_JPEG_QUALITY 95
