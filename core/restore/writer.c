@@ -9,6 +9,8 @@ static void store(const mrf_writer *writer, int x, int y, int count, const float
     const mrf_sink sink = mrf_planes_sink(&planes);
     for (int copy = 0; copy < writer->copies; copy++, planes.first_channel++)
         sink.write(&sink, x, y, count, pixels);
+    mrf_view_avoid_nodata(planes.image, (size_t)y * planes.image->width + x, count,
+                          (mrf_channels){writer->planes.first_channel, planes.channels * writer->copies});
 }
 
 static void put_back_colour(float share, float *removed) {

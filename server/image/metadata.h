@@ -2,6 +2,7 @@
 #ifndef SERVER_IMAGE_METADATA_H
 #define SERVER_IMAGE_METADATA_H
 
+#include "server/image/excerpt.h"
 #include "server/image/heif/coding.h"
 #include "server/image/picture.h"
 #include "server/image/raw/camera.h"
@@ -41,8 +42,9 @@ struct picture_metadata {
     byte_buffer exif; /* as found, since maker notes and the thumbnail depend on their offsets */
     tag_set tags;     /* those of the EXIF block, or of a TIFF's first page */
     byte_buffer xmp;
-    byte_buffer comments; /* PNG texts or JPEG comments as lines, for the other formats */
-    const char *left_out; /* static: a part of the file that no result keeps, such as "layers"; or NULL */
+    byte_buffer comments;    /* PNG texts or JPEG comments as lines, for the other formats */
+    const char *left_out;    /* static: a part of the file that no result keeps, such as "layers"; or NULL */
+    picture_excerpt excerpt; /* the part of the upload that is being written */
 
     /* What only the format that it came from can hold. */
     byte_buffer png_colour_chunks;

@@ -77,6 +77,15 @@ void tags_remove(tag_set *set, uint16_t id) {
     set->entries.size = kept * sizeof(tag);
 }
 
+void tags_keep(tag_set *set, tag_filter *passes) {
+    tag *entries = (tag *)set->entries.bytes;
+    size_t kept = 0;
+    for (size_t index = 0; index < tags_count(set); index++)
+        if (passes(&entries[index]))
+            entries[kept++] = entries[index];
+    set->entries.size = kept * sizeof(tag);
+}
+
 bool tags_copy(const tag_set *from, tag_filter *passes, tag_set *to, mrf_error *error) {
     to->is_big_endian = from->is_big_endian;
     for (size_t index = 0; index < tags_count(from); index++) {

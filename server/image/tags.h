@@ -9,10 +9,12 @@
 #include <tiff.h>
 
 /* Those that libtiff's header does not name. */
+#define TAG_GEOTIFF_SCALE 33550
 #define TAG_METAMORPH_FIRST 33628
 #define TAG_METAMORPH_PLANES 33629
 #define TAG_METAMORPH_LAST 33631
 #define TAG_GEOTIFF_TIE_POINTS 33922
+#define TAG_GEOTIFF_MATRIX 34264
 #define TAG_ZEISS_LSM 34412
 #define TAG_GEOTIFF_KEYS 34735
 #define TAG_GEOTIFF_NUMBERS 34736
@@ -88,6 +90,7 @@ bool tags_put_number(tag_set *set, uint16_t id, TIFFDataType type, uint64_t numb
 
 bool tags_add(tag_set *set, tag entry, const void *bytes, mrf_error *error);
 void tags_remove(tag_set *set, uint16_t id);
+void tags_keep(tag_set *set, tag_filter *passes);
 
 /* Fills an empty set with the tags that pass, or with all if `passes` is NULL. */
 bool tags_copy(const tag_set *from, tag_filter *passes, tag_set *to, mrf_error *error);

@@ -3,9 +3,10 @@
 #include "core/cascade/cascade.h"
 #include "core/map/gaps.h"
 #include "core/prior/prior.h"
-#include "server/restore/plan.h"
+#include "server/restore/selection.h"
 
 #define CASCADE_FLOPS 1.5e11
+#define PREVIEW_BYTES_A_PIXEL 4
 
 /* Seconds of one core, for each sample. */
 #define CODEC_SECONDS 1e-8
@@ -29,14 +30,14 @@ static double solving_seconds(const mrf_solve_options *options) {
            (options->use_cholesky ? CHOLESKY_SECONDS_A_TAP : MMSE_SECONDS_A_TAP / USUAL_SAMPLES);
 }
 
-/* The first page stands for all, or a square of the pixels that the other pages could hold if they are
- * larger. */
-static mrf_image largest_page(const picture_header *header) {
-    mrf_image page = header->first_page;
-    const int64_t first = (int64_t)mrf_pixel_count(&page);
-    if (header->pixels > first * header->page_count)
-        page.width = page.height = (int)ceil(sqrt((double)(header->pixels - first)));
-    return page;
+/* Of the upload's pixels, those that the result has. */
+static double wanted_share(const request_plan *plan) {
+    const mrf_image page = selection_first_page(plan);
+    if (plan->excerpt.is_one_page)
+        return (double)mrf_pixel_count(&page) / (double)plan->header.pixels;
+    return plan->excerpt.area.width
+               ? (double)mrf_pixel_count(&page) / (double)mrf_pixel_count(&plan->header.first_page)
+               : 1;
 }
 
 static size_t view_bytes(const request_plan *plan) {
@@ -44,11 +45,15 @@ static size_t view_bytes(const request_plan *plan) {
     const size_t samples = plan->header.sample_bytes / mrf_sample_bytes(plan->header.first_page.type);
     const size_t bytes =
         format->changes_type ? samples * mrf_sample_bytes(format->type) : plan->header.sample_bytes;
+    const double share = wanted_share(plan);
     size_t sum = 0;
     for (int kind = 0; kind < MRF_VIEW_KINDS; kind++)
         if (plan->options.wants[kind])
-            sum += bytes + picture_encoding_bytes(&plan->writing, plan->header.pixels, bytes);
-    return sum;
+            sum +=
+                bytes + picture_encoding_bytes(&plan->writing, (int64_t)(share * (double)plan->header.pixels),
+                                               (size_t)(share * (double)bytes));
+    const bool draws_preview = plan->request->parameters->preview;
+    return sum + (draws_preview ? mrf_pixel_count(&plan->header.chosen_page) * PREVIEW_BYTES_A_PIXEL : 0);
 }
 
 /* Red, green and blue may turn out to be solved together or apart. */
@@ -62,18 +67,20 @@ static size_t solving_bytes(const request_plan *plan, const mrf_image *page) {
     return most;
 }
 
-static size_t memory_bytes(const request_plan *plan) {
+/* After decoding, as if this page were the most demanding. */
+static size_t memory_with(const request_plan *plan, mrf_image page) {
     const restore_request *request = plan->request;
     const picture_header *header = &plan->header;
-    const mrf_image page = largest_page(header);
     const size_t parts = (size_t)header->page_count * page.channels;
     const bool may_have_gaps = request->mask || page.has_alpha || mrf_sample_bytes(page.type) > 1;
     const size_t maps = plan->sigma == 0 ? 0 : parts * mrf_noise_map_bytes(page.width, page.height);
     const size_t surveying = plan->sigma == 0 ? 0 : mrf_noise_map_working_bytes(page.width, page.height);
-    size_t bytes = header->sample_bytes + header->working_bytes + parts * sizeof(mrf_part) + maps;
+    size_t bytes = header->sample_bytes + parts * sizeof(mrf_part) + maps;
     if (may_have_gaps)
         bytes += header->sample_bytes / mrf_sample_bytes(page.type) +
                  mrf_gap_filler_bytes(page.width, page.height);
+    if (header->format == PICTURE_FITS && plan->reading.destination == PICTURE_FITS)
+        bytes += 2 * request->file_size; /* the copy that is kept, and its tables in the result */
     if (request->kind == RESTORE_MEASURE)
         return bytes + surveying + parts * 16384;
     if (request->mask)
@@ -82,12 +89,25 @@ static size_t memory_bytes(const request_plan *plan) {
     return bytes + (solving > surveying ? solving : surveying);
 }
 
+static size_t larger(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+static size_t memory_bytes(const request_plan *plan) {
+    const picture_header *header = &plan->header;
+    return larger(header->sample_bytes + header->working_bytes,
+                  larger(memory_with(plan, header->largest_page), memory_with(plan, header->longest_page)));
+}
+
 bool restore_plan(const restore_request *request, restore_cost *cost, mrf_error *error) {
     request_plan plan;
     if (!plan_request(request, &plan, error))
         return false;
     const double samples = (double)plan.header.pixels * mrf_colours(&plan.header.first_page);
     const double solving = request->kind == RESTORE_MEASURE ? 0 : solving_seconds(&plan.options.solving);
-    *cost = (restore_cost){memory_bytes(&plan), plan.header.pixels, samples * (CODEC_SECONDS + solving)};
+    /* Gaps are filled from the whole picture, whatever the region. */
+    const double solved = request->mask ? 1 : wanted_share(&plan);
+    *cost =
+        (restore_cost){memory_bytes(&plan), plan.header.pixels, samples * (CODEC_SECONDS + solved * solving)};
     return true;
 }

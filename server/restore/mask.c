@@ -10,11 +10,6 @@ static bool blame_mask(mrf_error *error) {
     return mrf_fail(error, cause.status, "the mask: %.480s", cause.detail);
 }
 
-static picture_point displayed_size(const mrf_image *page, int orientation) {
-    return picture_is_transposed(orientation) ? (picture_point){page->height, page->width}
-                                              : (picture_point){page->width, page->height};
-}
-
 static bool check_size(picture_point mask, picture_point target, mrf_error *error) {
     return (mask.x == target.x && mask.y == target.y) ||
            mrf_fail(
@@ -31,8 +26,8 @@ bool mask_probe(const restore_request *request, const picture_header *target, pi
     if (header->page_count > 1)
         return mrf_fail(error, MRF_INVALID, "the mask has %d pages; send one, which serves every page",
                         header->page_count);
-    return check_size(displayed_size(&header->first_page, header->orientation),
-                      displayed_size(&target->first_page, target->orientation), error);
+    return check_size(picture_displayed_size(header->orientation, &header->first_page),
+                      picture_displayed_size(target->orientation, &target->first_page), error);
 }
 
 static bool has_varying_alpha(const mrf_image *page) {
@@ -51,21 +46,16 @@ static bool is_marked(const mrf_image *page, size_t pixel, bool by_alpha) {
     return value > mrf_nominal_range(page->type).high / 2;
 }
 
-/* The orientation that undoes another. All but the quarter turns undo themselves. */
-static int inverse_of(int orientation) {
-    return orientation == 6 ? 8 : orientation == 8 ? 6 : orientation;
-}
-
 static void mark(const picture *mask, const picture *target, uint8_t *marks) {
     const mrf_image *page = mask->pages;
-    const picture_point size = displayed_size(page, mask->orientation);
+    const picture_point size = picture_displayed_size(mask->orientation, page);
     const mrf_image screen = {.width = size.x, .height = size.y};
     const bool by_alpha = has_varying_alpha(page);
     for (int y = 0; y < target->pages->height; y++)
         for (int x = 0; x < target->pages->width; x++) {
             const picture_point shown = picture_displayed_at(target->orientation, target->pages, x, y);
-            const picture_point at =
-                picture_displayed_at(inverse_of(mask->orientation), &screen, shown.x, shown.y);
+            const picture_point at = picture_displayed_at(picture_inverse_orientation(mask->orientation),
+                                                          &screen, shown.x, shown.y);
             *marks++ = is_marked(page, (size_t)at.y * page->width + at.x, by_alpha);
         }
 }
@@ -77,8 +67,8 @@ uint8_t *mask_decode(const restore_request *request, const picture *target, cons
                                     &(picture_reading){.limits = request->limits}, context, &mask, error) ||
                      blame_mask(error);
     for (int page = 0; succeeded && page < target->page_count; page++)
-        succeeded = check_size(displayed_size(mask.pages, mask.orientation),
-                               displayed_size(&target->pages[page], target->orientation), error);
+        succeeded = check_size(picture_displayed_size(mask.orientation, mask.pages),
+                               picture_displayed_size(target->orientation, &target->pages[page]), error);
     uint8_t *marks = succeeded ? mrf_allocate(mrf_pixel_count(target->pages), 1) : NULL;
     if (marks)
         mark(&mask, target, marks);

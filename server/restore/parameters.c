@@ -44,15 +44,24 @@ static const field parameters[] = {
      .help = "the result, what was removed, the edge map, the expected error, one posterior draw, or the "
              "level of the noise at each place"},
     {PARAMETER(format, FIELD_CHOICE), .choices = picture_format_names,
-     .help = "the result's format; by default the input's"},
+     .help = "the result's format; by default the input's, but JPEG or PNG for HEIC and DNG for camera raw"},
     {PARAMETER(depth, FIELD_CHOICE), CHOICES("8", "16", "float"),
      .help = "the result's samples; by default as the input's"},
+    {PARAMETER(levels, FIELD_CHOICE), CHOICES("keep", "screen"), .initial = "keep",
+     .help = "screen stretches integer samples as a preview does, so that a dim picture is not black"},
     {PARAMETER(jpeg_quality, FIELD_INT), .low = 1, .high = 100,
-     .help = "the quality of JPEG and lossy WebP results; by default 95"},
+     .help = "the quality of JPEG, and of lossy WebP and AVIF results; by default 95"},
     {PARAMETER(metadata, FIELD_CHOICE), CHOICES("keep", "strip"), .initial = "keep",
      .help = "strip keeps only orientation, colour, resolution and a stack's axes"},
+    {PARAMETER(region, FIELD_TEXT),
+     .help = "X,Y,WIDTH,HEIGHT: only this part of the result, in displayed pixels"},
+    {PARAMETER(page, FIELD_INT), .high = INT_MAX, .help = "only this page, counted from 0"},
     {PARAMETER(preview, FIELD_BOOL),
-     .help = "gives the first page as an 8-bit PNG on the models' scale, for a screen"},
+     .help = "gives one page as an upright 8-bit PNG on the models' scale, for a screen"},
+    {PARAMETER(channel, FIELD_INT), .high = INT_MAX,
+     .help = "the channel that a preview shows, counted from 0"},
+    {PARAMETER(max_side, FIELD_INT), .low = 1, .high = INT_MAX,
+     .help = "shrinks a preview until no side has more pixels"},
 };
 
 const field_table restore_parameter_table = {"parameter", parameters, MRF_COUNT(parameters)};

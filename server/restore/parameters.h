@@ -24,6 +24,7 @@ enum { RESTORE_MEND_OUTLIERS, RESTORE_KEEP_OUTLIERS };
 enum { RESTORE_SOLVER_AUTO, RESTORE_SOLVER_CHOLESKY };
 enum { RESTORE_DEPTH_8, RESTORE_DEPTH_16, RESTORE_DEPTH_FLOAT };
 enum { RESTORE_KEEP_METADATA, RESTORE_STRIP_METADATA };
+enum { RESTORE_KEEP_LEVELS, RESTORE_SCREEN_LEVELS };
 
 /* What the user left out is NULL, NAN or FIELD_UNSET, unless the table gives it a default. */
 typedef struct {
@@ -38,10 +39,13 @@ typedef struct {
     int seed, chains, max_samples;
     int output; /* restore_output */
     int format; /* picture_format */
-    int depth;
+    int depth, levels;
     int jpeg_quality;
     int metadata;
+    char *region;
+    int page;
     bool preview;
+    int channel, max_side;
 } restore_parameters;
 
 extern const field_table restore_parameter_table;

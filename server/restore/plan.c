@@ -1,6 +1,7 @@
 #include "server/restore/plan.h"
 
 #include "server/restore/mask.h"
+#include "server/restore/selection.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -90,7 +91,8 @@ bool plan_solving(const restore_request *request, mrf_restore_options *options, 
 }
 
 bool restore_check_model(const restore_request *request, mrf_error *error) {
-    return request->kind == RESTORE_MEASURE || plan_solving(request, &(mrf_restore_options){0}, error);
+    return request->kind == RESTORE_MEASURE || (selection_check(request->parameters, error) &&
+                                                plan_solving(request, &(mrf_restore_options){0}, error));
 }
 
 static bool plan_format(const restore_parameters *given, request_plan *plan, mrf_error *error) {
@@ -98,24 +100,31 @@ static bool plan_format(const restore_parameters *given, request_plan *plan, mrf
         [RESTORE_DEPTH_8] = MRF_U8, [RESTORE_DEPTH_16] = MRF_U16, [RESTORE_DEPTH_FLOAT] = MRF_F32};
     const picture_format format = plan->reading.destination;
     plan->writing = (picture_writing){format, or_zero(given->jpeg_quality), plan->header.is_lossless,
-                                      given->metadata == RESTORE_STRIP_METADATA};
-    if (given->preview) {
-        plan->options.format = (mrf_view_format){true, MRF_U8, true};
+                                      given->metadata == RESTORE_STRIP_METADATA || given->preview};
+    /* A raw file's picture is developed, to the view's type, as it is encoded. */
+    mrf_view_format *samples = &plan->options.format;
+    *samples = (mrf_view_format){.changes_type = given->preview,
+                                 .type = MRF_U8,
+                                 .is_for_screen = given->preview || given->levels == RESTORE_SCREEN_LEVELS,
+                                 .is_preview = given->preview,
+                                 .channel = or_zero(given->channel),
+                                 .spares_pictures = plan->header.colour == PICTURE_CAMERA};
+    if (given->preview)
         return true;
-    }
-    mrf_image page = plan->header.first_page;
+    mrf_image page = selection_first_page(plan);
     const bool is_asked = given->depth != FIELD_UNSET;
     const bool keeps_doubles = given->depth == RESTORE_DEPTH_FLOAT && page.type == MRF_F64;
     page.type =
         is_asked && !keeps_doubles ? depths[given->depth] : picture_format_nearest_type(format, page.type);
     page.type = keeps_doubles ? MRF_F64 : page.type;
-    plan->options.format =
-        (mrf_view_format){is_asked || page.type != plan->header.first_page.type, page.type, false};
+    samples->changes_type = is_asked || page.type != plan->header.chosen_page.type;
+    samples->type = page.type;
     if (given->output == RESTORE_WEIGHTS && page.has_alpha) {
         page.channels--;
         page.has_alpha = false;
     }
-    return picture_format_check(format, &page, plan->header.page_count, error);
+    return picture_format_check(format, &page, plan->excerpt.is_one_page ? 1 : plan->header.page_count,
+                                error);
 }
 
 static bool check_mask(const restore_request *request, request_plan *plan, mrf_error *error) {
@@ -141,11 +150,18 @@ static bool check_channels(const restore_request *request, const mrf_image *page
 static bool probe(const restore_request *request, request_plan *plan, mrf_error *error) {
     const restore_parameters *given = request->parameters;
     plan->reading.limits = request->limits;
-    plan->reading.drops_previews = request->kind == RESTORE_INPAINT;
+    plan->reading.drops_previews = request->kind != RESTORE_DENOISE || selection_is_partial(given);
+    plan->reading.keeps_linear = true;
+    plan->reading.page = or_zero(given->page);
     if (!picture_recognise(request->file, request->file_size, &plan->reading.destination, error))
         return false;
     if (given->preview || given->format != FIELD_UNSET)
         plan->reading.destination = given->preview ? PICTURE_PNG : (picture_format)given->format;
+    if (plan->reading.destination == PICTURE_DNG && !mrf_view_is_picture((mrf_view_kind)given->output)) {
+        if (given->format != FIELD_UNSET)
+            return mrf_fail(error, MRF_INVALID, "format dng holds only the picture itself; use tiff");
+        plan->reading.destination = PICTURE_TIFF;
+    }
     return picture_probe(request->file, request->file_size, &plan->reading, &plan->header, error) &&
            check_mask(request, plan, error);
 }
@@ -159,6 +175,7 @@ bool plan_request(const restore_request *request, request_plan *plan, mrf_error 
         plan->sigma = NAN;
         return probe(request, plan, error);
     }
-    return plan_solving(request, &plan->options, error) && probe(request, plan, error) &&
-           check_channels(request, &plan->header.first_page, error) && plan_format(given, plan, error);
+    return selection_check(given, error) && plan_solving(request, &plan->options, error) &&
+           probe(request, plan, error) && selection_plan(plan, error) &&
+           check_channels(request, &plan->header.chosen_page, error) && plan_format(given, plan, error);
 }

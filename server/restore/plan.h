@@ -3,6 +3,7 @@
 #define SERVER_RESTORE_PLAN_H
 
 #include "core/restore/restore.h"
+#include "server/image/excerpt.h"
 #include "server/restore/restore.h"
 
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     picture_header header, mask_header;
     picture_reading reading;
     picture_writing writing;
+    picture_excerpt excerpt;
     double sigma; /* NAN measures it */
     mrf_restore_options options;
 } request_plan;

@@ -1,5 +1,6 @@
 #include "server/restore/reply.h"
 
+#include "server/restore/preview.h"
 #include "server/restore/report.h"
 #include "server/support/json.h"
 
@@ -22,10 +23,11 @@ static void add_headers(const request_plan *plan, const mrf_view *view, const re
     add_header(reply, "X-Model", "%s", restore_model_name(plan->request->kind, plan->request->parameters));
     add_header(reply, "X-Method", "%s", result->method == MRF_METHOD_MMSE ? "mmse" : "map");
     add_header(reply, "X-Sigma", "%.6g", result->sigma);
-    if (view->kind == MRF_VIEW_RESIDUAL || view->kind == MRF_VIEW_UNCERTAINTY ||
-        view->kind == MRF_VIEW_NOISE) {
-        add_header(reply, "X-Offset", "%.10g", view->stretches->offset);
-        add_header(reply, "X-Gain", "%.10g", view->stretches->gain);
+    const mrf_stretch stretch = view->stretches[plan->excerpt.page];
+    if (mrf_view_is_picture(view->kind) ? stretch.offset != 0 || stretch.gain != 1
+                                        : view->kind != MRF_VIEW_WEIGHTS) {
+        add_header(reply, "X-Offset", "%.10g", stretch.offset);
+        add_header(reply, "X-Gain", "%.10g", stretch.gain);
     }
     if (result->method == MRF_METHOD_MMSE) {
         add_header(reply, "X-Samples", "%d", result->convergence.samples);
@@ -34,33 +36,29 @@ static void add_headers(const request_plan *plan, const mrf_view *view, const re
     }
 }
 
-/* Drops the channels of an 8-bit page that a PNG has no place for. */
-static void keep_screen_channels(mrf_image *page) {
-    const int colours = page->is_rgb ? 3 : 1, stride = page->channels;
-    if (colours == mrf_colours(page))
-        return;
-    page->channels = colours + page->has_alpha;
-    uint8_t *to = page->samples;
-    const uint8_t *from = page->samples;
-    for (size_t pixel = 0; pixel < mrf_pixel_count(page); pixel++, from += stride)
-        for (int c = 0; c < page->channels; c++)
-            *to++ = from[c < colours ? c : stride - 1];
-}
-
 bool reply_with_view(const request_plan *plan, const picture *upload, mrf_view *view,
                      const mrf_context *context, restore_result *result, mrf_error *error) {
-    if (plan->request->parameters->preview)
-        keep_screen_channels(view->pages);
+    const picture_excerpt *excerpt = &plan->excerpt;
     picture shown = *upload;
-    shown.page_count = view->page_count;
-    shown.pages = view->pages;
-    if (view->kind == MRF_VIEW_WEIGHTS && view->pages->channels == 1)
+    shown.page_count = excerpt->is_one_page ? 1 : view->page_count;
+    shown.pages = view->pages + excerpt->page;
+    for (int page = 0; excerpt->area.width && page < shown.page_count; page++)
+        excerpt_crop(&shown.pages[page], excerpt->area);
+    const bool is_picture = mrf_view_is_picture(view->kind), is_raw = upload->colour == PICTURE_CAMERA;
+    if ((is_raw && !is_picture) || (view->kind == MRF_VIEW_WEIGHTS && shown.pages->channels == 1))
         shown.colour = PICTURE_SCREEN;
+    shown.has_depth = is_raw || !is_picture || plan->request->parameters->depth != FIELD_UNSET;
+    shown.depth = plan->options.format.type;
+    picture_writing writing = plan->writing;
+    if (writing.format == PICTURE_DNG && !is_picture)
+        writing.format = PICTURE_TIFF;
+    if (plan->request->parameters->preview && !preview_draw(plan, &shown, context, error))
+        return false;
     restore_view *reply = &result->views[result->view_count++];
     reply->output = (restore_output)view->kind;
-    reply->content_type = picture_format_traits_of(plan->writing.format)->mime_type;
+    reply->content_type = picture_format_traits_of(writing.format)->mime_type;
     add_headers(plan, view, result, reply);
-    return picture_encode(&shown, &plan->writing, context, &reply->file, error);
+    return picture_encode(&shown, &writing, context, &reply->file, error);
 }
 
 bool reply_with_measurement(const mrf_analysis *analysis, restore_result *result, mrf_error *error) {

@@ -6,7 +6,7 @@
 
 /* Both add a reply to `result`, whose sigma, method and convergence are set. */
 
-/* The file takes the upload's metadata. A preview changes the view's first page. */
+/* The file takes the upload's metadata. A region or a preview changes the view's pages. */
 bool reply_with_view(const request_plan *plan, const picture *upload, mrf_view *view,
                      const mrf_context *context, restore_result *result, mrf_error *error);
 

@@ -34,6 +34,7 @@ static json_t *pages_of(const mrf_analysis *analysis, size_t series) {
 
 static json_t *describe_series(const mrf_analysis *analysis, size_t series) {
     const mrf_part *part = &analysis->parts[series];
+    const int *page_channels = analysis->input->page_channels;
     const mrf_noise *noise = &part->found.noise;
     json_t *channels = json_array(), *brightness = json_array(), *deviation = json_array();
     json_t *spectrum = json_array();
@@ -46,11 +47,13 @@ static json_t *describe_series(const mrf_analysis *analysis, size_t series) {
         brightness = with(brightness, number(sample_at(part, 255.0 * knot / (MRF_NOISE_KNOTS - 1))));
     for (int axis = 0; axis < noise->channels; axis++)
         spectrum = with(spectrum, numbers(noise->spectrum[axis], MRF_NOISE_BANDS, 1));
-    return json_pack("{so so so sb sb so so so so so}", "pages", pages_of(analysis, series), "channels",
-                     channels, "sigma", number(mrf_part_sigma(part)), "white", part->found.is_white,
-                     "uniform", part->found.is_uniform, "brightness", brightness, "deviation", deviation,
-                     "spectrum", spectrum, "clipped_below", number(sample_at(part, noise->clip_low)),
-                     "clipped_above", number(sample_at(part, noise->clip_high)));
+    return json_pack("{so so si sb so sb sb so so so so so}", "pages", pages_of(analysis, series), "channels",
+                     channels, "stack_channel", page_channels ? page_channels[part->page] : 0, "rgb",
+                     part->planes.image->is_rgb, "sigma", number(mrf_part_sigma(part)), "white",
+                     part->found.is_white, "uniform", part->found.is_uniform, "brightness", brightness,
+                     "deviation", deviation, "spectrum", spectrum, "clipped_below",
+                     number(sample_at(part, noise->clip_low)), "clipped_above",
+                     number(sample_at(part, noise->clip_high)));
 }
 
 json_t *noise_report(const mrf_analysis *analysis) {

@@ -243,8 +243,6 @@ def test_other_formats_are_named(daemon):
         "PDF": saved(scene(), "pdf"),
         "JPEG 2000": saved(scene(), "jpeg2000"),
         "raw file (such as NEF": preview.replace(struct.pack("<HH", 65000, 4), struct.pack("<HH", 330, 4)),
-        "raw file (CR2)": b"II*\0\x10\0\0\0CR\2\0\0\0\0\0"
-        + struct.pack("<H HHI4s HHII I", 2, files.MAKE, 2, 4, b"Can", 273, 4, 1, 500, 0),
         "complex": tiff(grey.astype("c8")),
         "more than 8 bits": saved(scene(), "jpeg").replace(b"\xff\xc0\0\x11\x08", b"\xff\xc1\0\x11\x0c"),
         "is not a PNG, JPEG, TIFF": b"plain words",

@@ -88,14 +88,38 @@ static bool strip_tifffile(const char *text, byte_buffer *result, mrf_error *err
     return ok;
 }
 
+/* The rows and columns are the last two neighbours in the shape that have the page's size. */
+static bool crop_tifffile(const char *text, const picture_excerpt *excerpt, byte_buffer *result,
+                          mrf_error *error) {
+    json_t *root = strlen(text) < MAX_JSON_BYTES ? json_from_text(text, 0) : NULL;
+    const json_t *shape = json_object_get(root, "shape");
+    char *cropped = NULL;
+    for (size_t end = json_array_size(shape); end >= 2; end--) {
+        json_t *rows = json_array_get(shape, end - 2), *columns = json_array_get(shape, end - 1);
+        if (json_integer_value(rows) == excerpt->whole.y && json_integer_value(columns) == excerpt->whole.x) {
+            json_integer_set(rows, excerpt->area.height);
+            json_integer_set(columns, excerpt->area.width);
+            cropped = json_to_text(root, 0);
+            break;
+        }
+    }
+    const bool ok = !cropped || buffer_append(result, cropped, strlen(cropped), error);
+    free(cropped);
+    json_decref(root);
+    return ok;
+}
+
 static bool rewrite(const char *text, const axes_change *change, byte_buffer *result, mrf_error *error) {
     const axes_kind kind = kind_of(text);
     if (kind == AXES_IMAGEJ)
-        return imagej_retype_description(text, change->old_type, change->type, result, error);
-    if (kind != AXES_NONE && change->has_new_channels)
+        return imagej_rewrite_description(text, change, result, error);
+    if (kind != AXES_NONE && (change->has_new_channels || change->excerpt.is_one_page))
         return true;
-    if (kind == AXES_OME && (change->strips || change->type != change->old_type))
+    const bool is_cropped = change->excerpt.area.width > 0;
+    if (kind == AXES_OME && (change->strips || change->type != change->old_type || is_cropped))
         return ome_rewrite(text, change, result, error);
+    if (kind == AXES_TIFFFILE && is_cropped)
+        return crop_tifffile(text, &change->excerpt, result, error);
     if (!change->strips)
         return buffer_append(result, text, strlen(text), error);
     return kind == AXES_NONE || strip_tifffile(text, result, error);
@@ -122,4 +146,22 @@ bool axes_carry(const tag_set *from, const axes_change *change, tag_set *to, mrf
     tags_remove(to, TIFFTAG_IMAGEDESCRIPTION);
     return carry(from, tags_find(from, TIFFTAG_IMAGEDESCRIPTION), change, to, error) &&
            carry(from, tags_find_second(from, TIFFTAG_IMAGEDESCRIPTION), change, to, error);
+}
+
+bool axes_cut(tag_set *tags, const picture_excerpt *excerpt, mrf_error *error) {
+    tag_set whole = {0};
+    const bool ok = tags_copy(tags, NULL, &whole, error) &&
+                    axes_carry(&whole, &(axes_change){.excerpt = *excerpt}, tags, error);
+    tags_free(&whole);
+    return ok;
+}
+
+bool axes_inherit_calibration(const tag_set *first, tag_set *later, mrf_error *error) {
+    const tag *description = tags_find(first, TIFFTAG_IMAGEDESCRIPTION);
+    char *text = text_of(first, description);
+    const bool ok = text ? kind_of(text) != AXES_IMAGEJ ||
+                               tags_add(later, *description, tag_bytes(first, description), error)
+                         : mrf_out_of_memory(error);
+    free(text);
+    return ok;
 }

@@ -2,7 +2,7 @@
 #ifndef SERVER_IMAGE_TIFF_AXES_H
 #define SERVER_IMAGE_TIFF_AXES_H
 
-#include "core/base/image.h"
+#include "server/image/excerpt.h"
 #include "server/image/tags.h"
 
 typedef enum { AXES_NONE, AXES_IMAGEJ, AXES_OME, AXES_TIFFFILE } axes_kind;
@@ -22,9 +22,16 @@ typedef struct {
     mrf_sample_type old_type, type;
     bool has_new_channels;
     bool strips; /* nothing but the axes is wanted */
+    picture_excerpt excerpt;
 } axes_change;
 
 /* Gives `to` the descriptions that `from` has, made true of the changed page; none that cannot be. */
 bool axes_carry(const tag_set *from, const axes_change *change, tag_set *to, mrf_error *error);
+
+/* Makes the descriptions true of an excerpt, and removes those that cannot be. */
+bool axes_cut(tag_set *tags, const picture_excerpt *excerpt, mrf_error *error);
+
+/* ImageJ states the units of all pages in the first one's description. */
+bool axes_inherit_calibration(const tag_set *first, tag_set *later, mrf_error *error);
 
 #endif

@@ -1,5 +1,6 @@
 #include "server/image/tiff/imagej.h"
 
+#include "core/base/numbers.h"
 #include "core/restore/samples.h"
 #include "server/image/byte_order.h"
 
@@ -32,18 +33,31 @@ static bool is_polynomial(const char *text) {
     return function && strtoul(function + strlen("\ncf="), NULL, 10) <= LAST_POLYNOMIAL;
 }
 
-static bool append_scaled(const char *line, double factor, byte_buffer *result, mrf_error *error) {
+static bool append_changed(const char *line, double factor, double shift, byte_buffer *result,
+                           mrf_error *error) {
     const int key = (int)strcspn(line, "=");
-    char scaled[48];
-    snprintf(scaled, sizeof scaled, "%.*s=%.12g\n", key, line, factor * strtod(line + key + 1, NULL));
-    return buffer_append(result, scaled, strlen(scaled), error);
+    char changed[48];
+    snprintf(changed, sizeof changed, "%.*s=%.12g\n", key, line,
+             factor * strtod(line + key + 1, NULL) + shift);
+    return buffer_append(result, changed, strlen(changed), error);
+}
+
+static bool describes_stack(const char *line) {
+    static const char *const keys[] = {"images",    "channels", "slices", "frames",  "hyperstack",
+                                       "mode",      "loop",     "fps",    "spacing", "zorigin",
+                                       "finterval", "min",      "max"};
+    for (size_t index = 0; index < MRF_COUNT(keys); index++)
+        if (has_key(line, keys[index]))
+            return true;
+    return false;
 }
 
 /* What cannot be rescaled is left out. */
-bool imagej_retype_description(const char *text, mrf_sample_type from, mrf_sample_type to,
-                               byte_buffer *result, mrf_error *error) {
-    const double gain = gain_between(from, to);
+bool imagej_rewrite_description(const char *text, const axes_change *change, byte_buffer *result,
+                                mrf_error *error) {
+    const double gain = gain_between(change->old_type, change->type);
     const bool keeps_calibration = gain > 0 && is_polynomial(text);
+    const mrf_rectangle *area = &change->excerpt.area;
     bool ok = true;
     for (size_t length = 0; ok && *text; text += length) {
         length = strcspn(text, "\n");
@@ -51,11 +65,13 @@ bool imagej_retype_description(const char *text, mrf_sample_type from, mrf_sampl
         const bool is_range = has_key(text, "min") || has_key(text, "max");
         const bool is_coefficient = text[0] == 'c' && text[1] >= '0' && text[1] <= '9' && text[2] == '=';
         const bool is_calibration = is_coefficient || has_key(text, "cf") || has_key(text, "vunit");
-        if (gain != 1 && ((is_range && gain == 0) || (is_calibration && !keeps_calibration)))
+        if ((gain != 1 && ((is_range && gain == 0) || (is_calibration && !keeps_calibration))) ||
+            (change->excerpt.is_one_page && describes_stack(text)))
             continue;
-        ok = gain != 1 && (is_range || is_coefficient)
-                 ? append_scaled(text, is_range ? gain : pow(gain, '0' - text[1]), result, error)
-                 : buffer_append(result, text, length, error);
+        const double factor = is_range ? gain : is_coefficient ? pow(gain, '0' - text[1]) : 1;
+        const int shift = has_key(text, "xorigin") ? -area->left : has_key(text, "yorigin") ? -area->top : 0;
+        ok = factor != 1 || shift ? append_changed(text, factor, shift, result, error)
+                                  : buffer_append(result, text, length, error);
     }
     return ok;
 }
@@ -94,18 +110,27 @@ void imagej_retype_ranges(tag_set *tags, mrf_sample_type from, mrf_sample_type t
     for (imagej_entry entry = {0}; next_entry(tags, sizes, data, &entry);) {
         for (size_t index = 0; entry.kind == FOUR_LETTERS("rang") && index < entry.size / 8; index++) {
             uint8_t *stored = tags->values.bytes + entry.start + 8 * index;
-            union {
-                uint64_t bits;
-                double value;
-            } end = {number_load(stored, 8, tags->is_big_endian)};
-            end.value = gain > 0 ? gain * end.value : index % 2 ? mrf_nominal_range(to).high : 0;
-            number_store(stored, 8, tags->is_big_endian, end.bits);
+            const double fallback = index % 2 ? mrf_nominal_range(to).high : 0;
+            double_store(stored, tags->is_big_endian,
+                         gain > 0 ? gain * double_load(stored, tags->is_big_endian) : fallback);
         }
     }
 }
 
+static bool is_outline(const imagej_entry *entry) {
+    return entry->kind == FOUR_LETTERS("roi ") || entry->kind == FOUR_LETTERS("over");
+}
+
+bool imagej_holds_outlines(const tag_set *tags) {
+    const tag *sizes = tags_find(tags, TAG_IMAGEJ_SIZES), *data = tags_find(tags, TAG_IMAGEJ_METADATA);
+    for (imagej_entry entry = {0}; next_entry(tags, sizes, data, &entry);)
+        if (is_outline(&entry))
+            return true;
+    return false;
+}
+
 static bool is_free_of_pixels(const tag_set *tags, const imagej_entry *entry) {
-    if (entry->kind == FOUR_LETTERS("roi ") || entry->kind == FOUR_LETTERS("over"))
+    if (is_outline(entry))
         return entry->size >= ROI_SUBTYPE_OFFSET + 2 &&
                number_load(tags->values.bytes + entry->start + ROI_SUBTYPE_OFFSET, 2, true) !=
                    ROI_SUBTYPE_IMAGE;

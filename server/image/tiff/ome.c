@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define NUMBER_BYTES 16
+
 /* libxml2 would print its errors. It keeps this handler, and the last error, for each thread apart. */
 static void ignore_error(void *owner, const char *format, ...) {
     (void)owner;
@@ -85,17 +87,28 @@ const char *ome_type_name(mrf_sample_type type) {
     return names[type];
 }
 
+/* The value of the current attribute of Pixels. A new number is written in `room`. */
+static const char *pixels_attribute(xmlTextReaderPtr reader, const axes_change *change,
+                                    char room[NUMBER_BYTES]) {
+    const bool is_retyped = change->type != change->old_type;
+    if (is_retyped && is_named(reader, "Type"))
+        return ome_type_name(change->type);
+    const int number = is_named(reader, "SizeX")   ? change->excerpt.area.width
+                       : is_named(reader, "SizeY") ? change->excerpt.area.height
+                       : is_retyped && is_named(reader, "SignificantBits")
+                           ? 8 * (int)mrf_sample_bytes(change->type)
+                           : 0;
+    snprintf(room, NUMBER_BYTES, "%d", number);
+    return number ? room : (const char *)xmlTextReaderConstValue(reader);
+}
+
 static bool copy_element(xmlTextReaderPtr reader, const axes_change *change, xmlTextWriterPtr writer) {
-    char bits[24];
-    snprintf(bits, sizeof bits, "%zu", 8 * mrf_sample_bytes(change->type));
-    const bool is_empty = xmlTextReaderIsEmptyElement(reader);
-    const bool is_retyped = change->type != change->old_type && is_named(reader, "Pixels");
+    const bool is_empty = xmlTextReaderIsEmptyElement(reader), is_pixels = is_named(reader, "Pixels");
     bool ok = xmlTextWriterStartElement(writer, xmlTextReaderConstName(reader)) >= 0;
     while (ok && xmlTextReaderMoveToNextAttribute(reader) == 1) {
-        const xmlChar *value = is_retyped && is_named(reader, "Type") ? BAD_CAST ome_type_name(change->type)
-                               : is_retyped && is_named(reader, "SignificantBits")
-                                   ? BAD_CAST bits
-                                   : xmlTextReaderConstValue(reader);
+        char room[NUMBER_BYTES];
+        const xmlChar *value =
+            is_pixels ? BAD_CAST pixels_attribute(reader, change, room) : xmlTextReaderConstValue(reader);
         ok = xmlTextWriterWriteAttribute(writer, xmlTextReaderConstName(reader), value) >= 0;
     }
     return ok && (!is_empty || xmlTextWriterEndElement(writer) >= 0);
@@ -125,7 +138,9 @@ bool ome_rewrite(const char *text, const axes_change *change, byte_buffer *resul
     bool is_written = reader && writer && xmlTextWriterStartDocument(writer, NULL, "UTF-8", NULL) >= 0;
     int status = is_written ? xmlTextReaderRead(reader) : -1;
     while (is_written && status == 1) {
-        const bool is_kept = !change->strips || states_axes(reader);
+        const bool is_stale =
+            change->excerpt.area.width && (is_named(reader, "ROI") || is_named(reader, "ROIRef"));
+        const bool is_kept = change->strips ? states_axes(reader) : !is_stale;
         is_written = !is_kept || copy_node(reader, change, writer);
         status = is_kept ? xmlTextReaderRead(reader) : xmlTextReaderNext(reader);
     }

@@ -46,6 +46,7 @@ bool tag_suits_exif(const tag *entry) {
         {TIFFTAG_SUBFILETYPE, TIFFTAG_OSUBFILETYPE}, {TIFFTAG_PAGENUMBER, TIFFTAG_PAGENUMBER},
         {TIFFTAG_COLORMAP, TIFFTAG_COLORMAP},        {TIFFTAG_XMLPACKET, TIFFTAG_XMLPACKET},
         {TIFFTAG_ICCPROFILE, TIFFTAG_ICCPROFILE},    {TAG_IMAGEJ_SIZES, TAG_IMAGEJ_METADATA},
+        {TIFFTAG_GDAL_NODATA, TIFFTAG_GDAL_NODATA},
     };
     return tag_outlives_samples(entry) && !entry->is_second && !is_among(entry, apart, MRF_COUNT(apart));
 }
@@ -75,7 +76,7 @@ static bool keeps_form(const page_plan *plan) {
 static bool carry_own_tags(encoding *job, const page_plan *plan, tag_set *tags) {
     const tiff_page_metadata *origin = plan->origin;
     const axes_change change = {origin->type, plan->page->type, origin->channels != plan->page->channels,
-                                job->writing.strip_metadata};
+                                .strips = job->writing.strip_metadata};
     if (!tags_copy(&origin->tags, change.strips ? survives_stripping : NULL, tags, job->error))
         return false;
     const tag *profile = tags_find(tags, TIFFTAG_ICCPROFILE);

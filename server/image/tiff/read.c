@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HEADER_BYTES 8
 #define PADDING_FACTOR 8
 #define LARGE_TILE_PIXELS (4096.0 * 4096)
 
@@ -35,10 +34,6 @@ static bool is_preview(const tag_set *tags) {
 static bool check_kind(const tiff_reader *reader, const tag_set *tags) {
     mrf_error *error = reader->job->error;
     const tag *metamorph = tags_find(tags, TAG_METAMORPH_PLANES);
-    /* CR2's mark follows the header, where another file's samples may start. */
-    if (memcmp(reader->file.bytes + HEADER_BYTES, "CR\2", 3) == 0 &&
-        tags_number(tags, TIFFTAG_STRIPOFFSETS, 0) > HEADER_BYTES && tags_find(tags, TIFFTAG_MAKE))
-        return picture_fail_unsupported("a camera raw file (CR2)", error);
     if (is_preview(tags) && tags_find(tags, TIFFTAG_SUBIFD))
         return picture_fail_unsupported("a camera raw file (such as NEF or ARW)", error);
     if (metamorph && metamorph->size > tag_type_bytes(metamorph->type))

@@ -2,6 +2,7 @@
 #include "server/models/shipped.h"
 #include "server/restore/mask.h"
 #include "server/restore/reply.h"
+#include "server/restore/selection.h"
 #include "server/support/clock.h"
 
 #include <stdlib.h>
@@ -27,13 +28,14 @@ static bool decode(run_state *run, const mrf_context *context, mrf_error *error)
     const mrf_context step = mrf_context_part(context, 0, DECODED);
     return picture_decode(request->file, request->file_size, &run->plan.reading, &step, &run->upload,
                           error) &&
+           selection_check_pages(&run->plan, &run->upload, error) &&
            (!request->mask || (run->mask = mask_decode(request, &run->upload, &step, error)));
 }
 
 static bool analyse(run_state *run, const mrf_context *context, mrf_error *error) {
     const restore_request *request = run->plan.request;
     const restore_parameters *given = request->parameters;
-    const int page_count = given->preview ? 1 : run->upload.page_count;
+    const int page_count = run->upload.page_count;
     if (!(run->page_channels = mrf_allocate_zeroed((size_t)page_count, sizeof(int))))
         return mrf_out_of_memory(error);
     for (int page = 0; page < page_count; page++)
@@ -72,6 +74,8 @@ static bool encode(run_state *run, const mrf_context *context, restore_result *r
         return reply_with_measurement(&run->analysis, result, error);
     for (int page = 0; page < run->upload.page_count; page++)
         mrf_image_free(&run->upload.pages[page]);
+    if (!excerpt_restate_metadata(run->upload.metadata, &run->plan.excerpt, error))
+        return false;
     for (int i = 0; i < MRF_VIEW_KINDS; i++) {
         const int kind = (run->plan.request->parameters->output + i) % MRF_VIEW_KINDS;
         const mrf_context step = mrf_context_part(context, i ? 1 : SOLVED, 1);
