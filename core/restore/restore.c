@@ -110,6 +110,10 @@ static bool restore_part(const mrf_input *input, const mrf_part *part, const mrf
     return true;
 }
 
+static bool is_wanted(const mrf_part *part, const mrf_restore_options *options) {
+    return !options->wants_one_page || part->page == options->wanted_page;
+}
+
 static double work_of(const mrf_part *part) {
     return (double)mrf_pixel_count(part->planes.image) * part->planes.channels;
 }
@@ -122,7 +126,7 @@ bool mrf_restore(const mrf_analysis *analysis, const mrf_restore_options *option
     const mrf_part *const end = analysis->parts + analysis->part_count;
     double work = 0, done = 0, largest_sigma = 0;
     for (const mrf_part *part = analysis->parts; part < end; part++) {
-        work += work_of(part);
+        work += is_wanted(part, options) ? work_of(part) : 0;
         largest_sigma = fmax(largest_sigma, mrf_part_sigma(part) * options->strength);
     }
     for (int kind = 0; kind < MRF_VIEW_KINDS; kind++)
@@ -131,6 +135,8 @@ bool mrf_restore(const mrf_analysis *analysis, const mrf_restore_options *option
                              &restoration->views[kind], error))
             return false;
     for (const mrf_part *part = analysis->parts; part < end; part++) {
+        if (!is_wanted(part, options))
+            continue;
         const mrf_context step = mrf_context_part(context, done / work, (done + work_of(part)) / work);
         if (!mrf_keep_going(context, error) ||
             !restore_part(analysis->input, part, options, &step, restoration, error))

@@ -12,6 +12,8 @@ typedef struct {
     bool wants[MRF_VIEW_KINDS];      /* the map of the noise comes alone */
     mrf_view_format format;
     mrf_rectangle wanted; /* if it has a width, the views are right only there, and that is quicker */
+    bool wants_one_page;  /* the views' other pages are then left unwritten */
+    int wanted_page;
 } mrf_restore_options;
 
 typedef struct {
