@@ -1,8 +1,12 @@
 /* Scales back a cascade's change c wherever it would do harm, whatever the weights and the picture. Over the
- * 12×12 pixels around each cell, the share t that is kept obeys two limits:
+ * 12×12 pixels around each cell, the share t that is kept obeys two limits, where L is the Laplacian:
  *
- *     t² · mean(c² / level²) ≤ MRF_MOST_CHANGE²             no more goes than the noise that was found
- *     ‖L (y + t c)‖² ≤ (1 + MRF_DETAIL_GROWTH) ‖L y‖²       no pattern is added; L is the Laplacian
+ *     t · mean((c² + (L y / MRF_GIANT_DETAIL)²) / level²) ≤ MRF_MOST_CHANGE²
+ *     ‖L (y + t c)‖² ≤ (1 + MRF_DETAIL_GROWTH) ‖L y‖² + ‖MRF_FREE_DETAIL · real level‖²
+ *
+ * By the first, no more goes than the noise that was found. A change far beyond that is a failure, and fades
+ * away, as does any change beside an edge hundreds of levels high. By the second, no pattern is added; its
+ * last term lets the light of a lone photon spread over a ground that was black.
  *
  * Each corner takes the least share of its four cells, and pixels interpolate between the corners, so none
  * gets more than its own cell allows. */
@@ -12,6 +16,8 @@
 #include "core/cascade/state.h"
 
 #define MRF_MOST_CHANGE 2.0F
+#define MRF_GIANT_DETAIL 60.0F
+#define MRF_FREE_DETAIL 0.1F
 #define MRF_DETAIL_GROWTH 0.1F
 
 /* A row of cells in each. */

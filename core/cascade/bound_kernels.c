@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-enum { CHANGE, DETAIL, CROSS, ADDED }; /* the sums of c² / level², (L y)², L y · L c and (L c)² */
+/* The sums under the first limit, the room for more detail, L y · L c and (L c)². */
+enum { CHANGE, DETAIL, CROSS, ADDED };
 
 MRF_INLINE mrf_vector laplacian(const float *const rows[3], size_t at) {
     const mrf_vector middle = mrf_load(rows[1] + at);
@@ -48,7 +49,12 @@ static void measure(const mrf_state *result, const mrf_observation *observed, in
     }
     for (size_t cell = 0; cell < cells; cell++) {
         const float level = guides[cell * MRF_GUIDE_FLOATS + MRF_GUIDE_LEVEL];
-        sums[cell] /= level * level;
+        sums[cell] =
+            (sums[cell] + sums[DETAIL * cells + cell] * (1 / (MRF_GIANT_DETAIL * MRF_GIANT_DETAIL))) /
+            (level * level);
+        const float free = MRF_FREE_DETAIL * guides[cell * MRF_GUIDE_FLOATS + MRF_GUIDE_REAL_LEVEL];
+        sums[DETAIL * cells + cell] = MRF_DETAIL_GROWTH * sums[DETAIL * cells + cell] +
+                                      (float)(MRF_CELL * MRF_CELL * result->channels) * free * free;
     }
 }
 
@@ -74,9 +80,8 @@ static void limit(const mrf_observation *observed, int row, const mrf_bound *bou
             sums[i] = mrf_load(columns) + mrf_load(columns + 1) + mrf_load(columns + 2);
         }
         const mrf_vector added = sums[ADDED] + 1e-30F, middle = -sums[CROSS] / added;
-        const mrf_vector by_detail =
-            middle + mrf_vector_sqrt(middle * middle + MRF_DETAIL_GROWTH * sums[DETAIL] / added);
-        const mrf_vector by_level = mrf_vector_sqrt(most / (sums[CHANGE] + 1e-30F));
+        const mrf_vector by_detail = middle + mrf_vector_sqrt(middle * middle + sums[DETAIL] / added);
+        const mrf_vector by_level = most / (sums[CHANGE] + 1e-30F);
         const mrf_vector share = mrf_vector_min(mrf_vector_min(by_detail, by_level), mrf_splat(1));
         /* NaN fails both comparisons. */
         mrf_store(room + cell, mrf_select((by_detail > 0) & (by_level > 0), share, mrf_splat(0)));

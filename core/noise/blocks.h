@@ -18,6 +18,7 @@ typedef struct {
     float mean, contrast; /* the mean of its cells' means, and their spread */
     float flat_share;     /* of samples whose neighbours are all but equal */
     float low_share;      /* of samples on the low pile */
+    float gap_share;      /* of pixels that are missing */
 } mrf_block;
 
 /* For each channel and row of a block, a bit for each sample. */

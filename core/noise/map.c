@@ -1,8 +1,9 @@
 #include "core/noise/map.h"
 
+#include "core/base/order.h"
 #include "core/noise/outliers.h"
 
-enum { FEWEST_PIXELS = 64, RUN = 256 };
+enum { FEWEST_PIXELS = 64, THINNEST = MRF_NOISE_BLOCK, STRIP_SAMPLES = 4096, RUN = 256 };
 
 static size_t block_count(int width, int height) {
     return (size_t)mrf_ceil_div(width, MRF_BLOCK) * (size_t)mrf_ceil_div(height, MRF_BLOCK);
@@ -19,6 +20,43 @@ size_t mrf_noise_map_working_bytes(int width, int height) {
     return arena.used;
 }
 
+/* A guess at a missing pixel says as little of the noise as a flat area does. */
+static void discount_gaps(const mrf_noise_map *map, const mrf_source *source, const uint8_t *missing) {
+    for (int y = 0; y < source->height; y++) {
+        for (int x = 0; x < source->width; x++) {
+            mrf_block *block = &map->blocks[(size_t)(y / MRF_BLOCK) * map->across + x / MRF_BLOCK];
+            if (missing[(size_t)y * source->width + x])
+                block->gap_share += 1.0F / (MRF_BLOCK * MRF_BLOCK);
+        }
+    }
+}
+
+/* A strip that holds no block is taken to have white noise, whose level the median second difference along it
+ * gives. */
+static void describe_strip(mrf_noise_map *map, const mrf_source *source) {
+    const int across = source->width > source->height, down = !across;
+    const int count = (int)fmin((double)source->width * source->height, STRIP_SAMPLES);
+    double bends[STRIP_SAMPLES];
+    for (int i = 0; count >= FEWEST_PIXELS && i < count; i++) {
+        const int x = (int)mrf_spread(i, MRF_SPREAD_ACROSS, source->width - 2 * across),
+                  y = (int)mrf_spread(i, MRF_SPREAD_DOWN, source->height - 2 * down);
+        float pixels[3][3];
+        for (int step = 0; step < 3; step++)
+            source->read(source, x + step * across, y + step * down, 1, pixels[step]);
+        const int c = i % source->channels;
+        bends[i] = fabsf(pixels[0][c] - 2 * pixels[1][c] + pixels[2][c]);
+    }
+    const double sigma =
+        count >= FEWEST_PIXELS
+            ? mrf_order_statistic(bends, (size_t)count, (size_t)count / 2) / (0.6745 * sqrt(6))
+            : 0;
+    for (size_t i = 0; i < (size_t)map->across * map->down; i++) {
+        map->findings[i] =
+            (mrf_finding){.level = (float)log(sigma / map->tones.span), .has_faults = -INFINITY};
+        map->blocks[i].flat_share = 0;
+    }
+}
+
 /* What holds for the whole picture goes by the blocks' mean log odds. */
 static void decide(mrf_noise_map *map, const mrf_source *source) {
     double clipped = 0, mosaic = 0;
@@ -27,8 +65,6 @@ static void decide(mrf_noise_map *map, const mrf_source *source) {
         clipped +=
             map->blocks[i].low_share * (busy_share + 0.01F) * mrf_clamp(map->findings[i].is_clipped, -4, 4);
         mosaic += busy_share * mrf_clamp(map->findings[i].is_mosaic, -4, 4);
-        if ((size_t)source->width * source->height < FEWEST_PIXELS)
-            map->findings[i] = (mrf_finding){.level = -INFINITY, .has_faults = -INFINITY};
     }
     map->is_clipped_low = clipped >= 0;
     map->is_mosaic =
@@ -55,6 +91,10 @@ bool mrf_noise_map_find(const float *weights, const mrf_source *source, const ui
     mrf_free(memory);
     if (!ok)
         return false;
+    if (missing)
+        discount_gaps(map, source, missing);
+    if (mrf_min(source->width, source->height) < THINNEST)
+        describe_strip(map, source);
     decide(map, source);
     return mrf_judge_suspects(map, source, context, error);
 }

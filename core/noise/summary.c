@@ -6,6 +6,10 @@ enum { MOST_BLOCKS = 4096, KNOTS = MRF_NOISE_KNOTS };
 #define EQUAL_RATIO 1.12F
 #define KNOT_WIDTH 1.2F /* of the window that each knot is fitted in, in knots */
 #define BLANK_LOG_DEVIATION (-12.0F)
+/* Where even the busiest blocks have this share of equal neighbours, noise under this share of the span is
+ * lost between the sample values: the picture is a drawing. */
+#define DRAWN_FLAT_SHARE 0.2
+#define DRAWN_SIGMA 0.004F
 
 /* The weighted sums for a line through the blocks' variances, by brightness in knots. */
 typedef struct {
@@ -15,13 +19,14 @@ typedef struct {
 typedef struct {
     int channels;
     line_sums by_knot[KNOTS];
-    double weight, variance, shares[3], spectrum[3][MRF_NOISE_BANDS];
+    double weight, variance, flat, shares[3], spectrum[3][MRF_NOISE_BANDS];
 } totals;
 
 static void add_block(totals *sums, const mrf_noise_map *map, size_t index) {
     const mrf_block *block = &map->blocks[index];
     const mrf_finding *found = &map->findings[index];
-    const double busy = 1.001 - block->flat_share, level = mrf_noise_map_level(map, index);
+    const double busy = (1.001 - block->flat_share) * (1.001 - block->gap_share),
+                 level = mrf_noise_map_level(map, index);
     const double weight = block->log_deviation > BLANK_LOG_DEVIATION ? busy * busy * busy * busy : 0;
     const double variance = weight * level * level;
     const float x =
@@ -31,6 +36,7 @@ static void add_block(totals *sums, const mrf_noise_map *map, size_t index) {
                         line->y + variance, line->xy + variance * x};
     sums->weight += weight;
     sums->variance += variance;
+    sums->flat += weight * block->flat_share;
     for (int c = 0; c < sums->channels; c++) {
         sums->shares[c] += variance * mrf_clamp(found->shares[c], -3, 1);
         for (int band = 0; band < MRF_NOISE_BANDS; band++)
@@ -104,7 +110,8 @@ mrf_noise_summary mrf_noise_summarise(const mrf_noise_map *const *maps, int coun
         clipped_votes += !isfinite(map->tones.pile_low) ? 0 : map->is_clipped_low ? 1 : -1;
     }
     const float sigma = sums.weight > 0 ? (float)sqrt(sums.variance / sums.weight) : 0;
-    if (!(sigma > maps[0]->tones.span * expf(BLANK_LOG_DEVIATION)))
+    const float least = sums.flat > DRAWN_FLAT_SHARE * sums.weight ? DRAWN_SIGMA : expf(BLANK_LOG_DEVIATION);
+    if (!(sigma > least * maps[0]->tones.span))
         return (mrf_noise_summary){mrf_noise_white(sums.channels, 0), 0, true, true};
     mrf_noise_summary summary = {mrf_noise_white(sums.channels, sigma), sigma, true, true};
     summary.noise.clip_low = clipped_votes > 0 ? low : -INFINITY;

@@ -5,7 +5,7 @@
 /* From here up, 8-bit colour is rounded to the nearest: half a count is no measurable share of its light. */
 #define PLAINLY_ROUNDED 32
 /* A sample that is whole but for the rounding of floats stays so. */
-#define DITHER_WIDTH 0.996F
+#define DITHER_WIDTH 0.9998F
 
 enum { DITHERED_RUN = 512 };
 

@@ -51,14 +51,23 @@ void mrf_handling_add_panel(const mrf_canvas *canvas) {
         ends[way] = mrf_min(starts[way] + (int)(mrf_uniform(canvas, 0.12F, 1.6F) * (float)side), side);
     }
     const float left_over = mrf_chance(canvas, 0.6F) ? 0 : mrf_between(canvas, 0.02F, 0.3F);
-    const bool is_drawn = mrf_chance(canvas, 0.6F);
-    if (is_drawn)
+    const bool is_frame = mrf_chance(canvas, 0.3F); /* around the rectangle, and not in it */
+    const float content = mrf_uniform(canvas, 0, 1), grey = mrf_clamp(mrf_uniform(canvas, -100, 355), 0, 255);
+    for (int c = 0; c < canvas->channels; c++) {
+        if (content < 0.25F)
+            memcpy(canvas->work[c], canvas->scene[c], sizeof(float) * canvas->count);
+        else
+            mrf_canvas_fill(canvas, canvas->work[c], grey);
+    }
+    if (content > 0.55F)
         mrf_drawing_add(canvas->work, side, canvas->channels, true, canvas->random);
     for (int c = 0; c < canvas->channels; c++) {
-        for (int y = starts[0]; y < ends[0]; y++) {
-            for (int i = y * side + starts[1]; i < y * side + ends[1]; i++) {
-                canvas->scene[c][i] = is_drawn ? canvas->work[c][i] : canvas->scene[c][i];
-                canvas->noise[c][i] *= left_over;
+        for (int y = 0; y < side; y++) {
+            for (int x = 0, i = y * side; x < side; x++, i++) {
+                const bool is_panel =
+                    is_frame != (y >= starts[0] && y < ends[0] && x >= starts[1] && x < ends[1]);
+                canvas->scene[c][i] = is_panel ? canvas->work[c][i] : canvas->scene[c][i];
+                canvas->noise[c][i] *= is_panel ? left_over : 1;
             }
         }
     }

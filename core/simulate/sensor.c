@@ -169,7 +169,7 @@ mrf_detector mrf_sensor_photons(const mrf_canvas *canvas, float gain) {
     const bool is_ideal = mrf_chance(canvas, 0.4F);
     const float excess =
         is_ideal ? 0 : fmaxf(mrf_uniform(canvas, -0.5F, 0.8F), 0); /* the variance of a pulse's height */
-    const float across = !is_ideal && mrf_chance(canvas, 0.5F) ? mrf_uniform(canvas, 0.3F, 0.7F) : 0,
+    const float across = !is_ideal && mrf_chance(canvas, 0.5F) ? mrf_between(canvas, 0.3F, 1.1F) : 0,
                 down = mrf_chance(canvas, 0.25F) ? across : 0;
     mrf_detector detector = {gain, .read = is_ideal ? 0 : gain * mrf_between(canvas, 0.02F, 5)};
     detector.read = fminf(detector.read, 12);
@@ -191,6 +191,20 @@ mrf_detector mrf_sensor_photons(const mrf_canvas *canvas, float gain) {
         canvas->kernels->normals(canvas->random, canvas->count, units);
         mrf_canvas_mix(canvas, signal, gain, units, detector.read, 0);
         mrf_canvas_mix(canvas, signal, 1, light, -1, 0);
+        mrf_canvas_scale(canvas, light, 1, detector.offset);
+    }
+    return detector;
+}
+
+mrf_detector mrf_sensor_raw(const mrf_canvas *canvas, float gain) {
+    mrf_detector detector = {gain, .read = fminf(gain * mrf_between(canvas, 0.5F, 5), 10)};
+    detector.offset = detector.read * mrf_uniform(canvas, 0, 8);
+    demosaic(canvas);
+    for (int c = 0; c < 3; c++) {
+        const float balance = c == 1 ? 1 : mrf_uniform(canvas, 1.1F, 2.2F), read = balance * detector.read;
+        float *light = canvas->scene[c], *noise = canvas->noise[c];
+        for (int i = 0, count = canvas->count; i < count; i++)
+            noise[i] *= sqrtf(balance * gain * fabsf(light[i]) + read * read);
         mrf_canvas_scale(canvas, light, 1, detector.offset);
     }
     return detector;

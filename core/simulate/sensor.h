@@ -26,4 +26,7 @@ typedef struct {
  * becomes the detector's mean signal. */
 mrf_detector mrf_sensor_photons(const mrf_canvas *canvas, float gain);
 
+/* The same for a raw file in colour: linear light, demosaiced and white-balanced. */
+mrf_detector mrf_sensor_raw(const mrf_canvas *canvas, float gain);
+
 #endif

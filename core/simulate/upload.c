@@ -22,13 +22,13 @@ static const float source_shares[2][SOURCES] = {
      [GRAIN] = 0.15F,
      [DITHER] = 0.01F,
      [PHOTONS] = 0.34F},
-    {[CLEAN] = 0.11F,
+    {[CLEAN] = 0.08F,
      [WHITE] = 0.21F,
      [FAINT] = 0.015F,
      [CAMERA] = 0.4F,
-     [GRAIN] = 0.15F,
+     [GRAIN] = 0.13F,
      [DITHER] = 0.015F,
-     [PHOTONS] = 0.1F},
+     [PHOTONS] = 0.15F},
 };
 
 typedef struct {
@@ -137,7 +137,10 @@ static void draw_scene(const simulation *run) {
 static void count_photons(simulation *run) {
     const mrf_canvas *canvas = &run->canvas;
     const bool is_any = run->order.kind == MRF_UPLOAD_ANY;
-    const float kind = mrf_uniform(canvas, 0, is_any ? 1 : 0.65F);
+    /* Under 0.5 is a stained specimen, up to 0.7 a plain scene, and the rest has lights or stars. */
+    const bool is_colour_scene = canvas->channels == 3 && mrf_chance(canvas, 0.4F);
+    const float kind =
+        is_colour_scene ? mrf_uniform(canvas, 0.5F, 0.65F) : mrf_uniform(canvas, 0, is_any ? 1 : 0.65F);
     const bool is_starry = kind > 0.82F, has_lights = kind > 0.7F && !is_starry;
     const float white = mrf_chance(canvas, 0.15F) && kind < 0.65F
                             ? mrf_between(canvas, 0.5F, 8)
@@ -164,8 +167,10 @@ static void count_photons(simulation *run) {
         is_any && canvas->channels == 1 && kind >= 0.5F && !is_starry && mrf_chance(canvas, 0.35F);
     if (run->upload.is_mosaic)
         mrf_scene_filter_colours(canvas);
-    run->detector = mrf_sensor_photons(canvas, gain);
-    run->is_eight_bit = kind < 0.65F && white > 8 && (!is_any || mrf_chance(canvas, 0.5F));
+    const bool is_raw =
+        is_any && canvas->channels == 3 && kind >= 0.5F && white > 30 && mrf_chance(canvas, 0.55F);
+    run->detector = (is_raw ? mrf_sensor_raw : mrf_sensor_photons)(canvas, gain);
+    run->is_eight_bit = !is_raw && kind < 0.65F && white > 8 && (!is_any || mrf_chance(canvas, 0.5F));
     run->upload.least_level = LEAST_LEVEL * (white < 8 || !run->is_eight_bit ? gain : 1);
     run->upload.weights = is_starry || has_lights ? run->weights : NULL;
 }
@@ -180,7 +185,8 @@ static void add_noise(simulation *run) {
     if (run->source == PHOTONS)
         count_photons(run);
     else if (run->order.kind == MRF_UPLOAD_OVERSTATED)
-        mrf_sensor_camera(canvas, run->order.sigma * mrf_between(canvas, 0.03F, 0.5F));
+        (mrf_chance(canvas, 0.6F) ? mrf_sensor_white : mrf_sensor_camera)(
+            canvas, run->order.sigma * mrf_between(canvas, 0.1F, 0.7F));
     else if (run->source == CAMERA) /* most pictures that people bring have a level from 2 to 10 */
         mrf_sensor_camera(canvas, mrf_between(canvas, 1.8F, mrf_chance(canvas, 0.6F) ? 10 : 30));
     else if (run->source == GRAIN)
@@ -274,6 +280,9 @@ static void handle(simulation *run, float extent) {
     const bool is_developed = run->source != PHOTONS && run->source != DITHER;
     if (run->source != CLEAN && is_developed && mrf_chance(canvas, 0.2F))
         mrf_handling_vary(canvas);
+    for (int c = 0, is_unequal = run->source == WHITE && mrf_chance(canvas, 0.2F);
+         is_unequal && c < canvas->channels; c++)
+        mrf_canvas_scale(canvas, canvas->noise[c], mrf_between(canvas, 0.45F, 1.5F), 0);
     if (run->source != CLEAN && (is_developed || (run->detector.read > 0 && !run->upload.weights)) &&
         mrf_chance(canvas, run->source == WHITE ? 0.18F : 0.05F))
         mrf_handling_band(canvas);

@@ -24,7 +24,7 @@ typedef struct {
 typedef enum {
     MRF_UPLOAD_WHITE,      /* the photograph as it is, with white noise */
     MRF_UPLOAD_SENSOR,     /* a camera or a photon detector */
-    MRF_UPLOAD_OVERSTATED, /* a soft scene, and a camera's noise that is weaker than `sigma` */
+    MRF_UPLOAD_OVERSTATED, /* a soft scene, and noise that is weaker than `sigma` */
     MRF_UPLOAD_ANY,
 } mrf_upload_kind;
 

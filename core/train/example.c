@@ -7,8 +7,9 @@
 #include <math.h>
 #include <string.h>
 
-#define UNTOLD_SHARE 0.35F     /* of white noise, for a learner that can find it */
-#define OVERSTATED_SHARE 0.04F /* of the noise that is told */
+#define UNTOLD_SHARE 0.5F      /* of white noise, for a learner that can find it */
+#define OVERSTATED_SHARE 0.1F  /* of the noise that is told */
+#define KEPT_FAULTS_SHARE 0.3F /* of uploads with faults: these are data, as with outliers=keep */
 #define LEAST_ERROR 4          /* in an upload's least levels */
 
 typedef struct {
@@ -73,6 +74,15 @@ static void copy_patch(const mrf_upload *upload, const float *from, int side, si
                side * floats * sizeof(float));
 }
 
+static void keep_faults(const mrf_upload *upload, int side, const example_memory *parts) {
+    const int samples = side * side * upload->channels;
+    for (int i = 0; i < samples; i++)
+        parts->clean[i] -= parts->noisy[i];
+    copy_patch(upload, upload->observed, side, (size_t)upload->channels, parts->noisy);
+    for (int i = 0; i < samples; i++)
+        parts->clean[i] += parts->noisy[i];
+}
+
 /* The root mean square of the patch's noise, by its weights. */
 static float deviation_of(const mrf_example *example) {
     double sum = 0;
@@ -117,6 +127,8 @@ mrf_example mrf_example_draw(const mrf_example_recipe *recipe, const mrf_trainin
     upload->top = mrf_random_below(&random, (upload->side - side) / MRF_BLOCK + 1) * MRF_BLOCK;
     copy_patch(upload, upload->clean, side, (size_t)channels, parts.clean);
     copy_patch(upload, upload->sound, side, (size_t)channels, parts.noisy);
+    if (upload->observed != upload->sound && mrf_random_chance(&random, KEPT_FAULTS_SHARE))
+        keep_faults(upload, side, &parts);
     if (upload->weights)
         copy_patch(upload, upload->weights, side, 1, parts.weights);
     mrf_example example = {side,

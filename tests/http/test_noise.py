@@ -140,3 +140,9 @@ def test_sand_in_a_grey_picture_does_not_pass_for_noise(daemon):
     sand = 6 * np.exp(0.5 * correlated(CLEAN.shape, 10, 1)) * correlated(CLEAN.shape, 0.45, 2)
     tones = 128 + 30 * correlated(CLEAN.shape, 30, 3)
     assert 4 < measure(daemon, tiff(add_noise(tones + sand * (tones / 128) ** 2, 5, 0)))["sigma"] < 6
+
+
+def test_a_picture_that_is_mostly_zero_is_measured_as_with_an_offset(daemon):
+    counts = np.random.default_rng(0).poisson(np.maximum(CLEAN - 120, 0) / 20)
+    levels = [measure(daemon, tiff((counts + offset).astype(np.float32)))["sigma"] for offset in (0, 50)]
+    assert levels[0] == pytest.approx(levels[1], rel=1e-3)

@@ -158,7 +158,7 @@ def test_depths_convert_by_the_full_range(daemon):
 def test_a_float_result_is_neither_rounded_nor_rescaled(daemon):
     exact = denoised(daemon, png(NOISY), format="tiff", depth="float")
     assert (exact != np.rint(exact)).any()
-    assert np.abs(exact - denoised(daemon, png(NOISY))).max() <= 0.5001
+    assert np.abs(exact - denoised(daemon, png(NOISY))).max() < 1
 
 
 def test_a_format_that_would_lose_something_is_refused(daemon):

@@ -28,8 +28,8 @@ def train(daemon, headers=None, **changes):
     return reply.json()["id"]
 
 
-def denoised(daemon, model, image=noisy_png(9)):
-    return daemon.post("/v1/denoise", image, model=model, sigma=20).checked().body
+def denoised(daemon, model, image=noisy_png(9), sigma=20):
+    return daemon.post("/v1/denoise", image, model=model, sigma=sigma).checked().body
 
 
 def put_copy(daemon, name, shipped, **options):
@@ -120,8 +120,9 @@ def test_an_evaluation_agrees_with_a_measurement_from_outside(daemon):
     request = {"model": "rd", "dataset": "judged", "sigma": 20, "prior_patches": 1}
     job = daemon.post("/v1/evaluations", document=request).checked().json()["id"]
     metrics = finished(daemon, job)["metrics"]
-    outside = np.mean([psnr(decode(denoised(daemon, "rd", noisy[i])), decode(clean[i])) for i in (0, 1)])
-    assert metrics["psnr"] == pytest.approx(outside, abs=0.2) and 0 < metrics["ssim"] < 1
+    results = [decode(denoised(daemon, "rd", file, sigma="auto")) for file in noisy]
+    outside = np.mean([psnr(result, decode(file)) for result, file in zip(results, clean)])
+    assert metrics["psnr"] == pytest.approx(outside, abs=0.03) and 0 < metrics["ssim"] < 1
     assert daemon.get(f"/v1/jobs/{job}/result").json() == metrics
     assert "method" in detail(daemon.post("/v1/evaluations", document={**request, "method": "guess"}), 400)
 

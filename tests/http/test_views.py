@@ -74,7 +74,7 @@ def test_chroma_strength_acts_on_colour(daemon, model):
         ({"model": "fast", "lambda": 1}, ["lambda", "foe-5x5"]),
         ({"steps": 3}, ["steps", "foe-5x5"]),
         ({"solver": "cholesky"}, ["cholesky", "foe-5x5"]),
-        ({"output": "uncertainty"}, ["uncertainty", "gsm-3x3"]),
+        ({"model": "rd", "output": "uncertainty"}, ["uncertainty", "gsm-3x3"]),
         ({"model": "rd", "output": "sample"}, ["sample", "method=mmse"]),
         ({"model": "gsm-3x3", "output": "weights"}, ["weights", "method=map"]),
         ({"sigma": -1}, ["sigma", "auto"]),

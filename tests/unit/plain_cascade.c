@@ -191,16 +191,15 @@ static double cell_share(const plain *run, int column, int row) {
                   cell_y = held(row + i / 48 % 3 - 1, run->guides.height);
         const int x = MARGIN + 4 * cell_x + i % 4, y = MARGIN + 4 * cell_y + i / 4 % 4, c = i / 144;
         const double before = laplacian(run->y, x, y, c), more = laplacian(run->x, x, y, c) - before;
-        change += pow((at(run->x, x, y)[c] - at(run->y, x, y)[c]) /
-                          at(run->guides, cell_x, cell_y)[MRF_GUIDE_LEVEL],
-                      2);
-        detail += before * before;
+        change += (pow(at(run->x, x, y)[c] - at(run->y, x, y)[c], 2) + pow(before / MRF_GIANT_DETAIL, 2)) /
+                  pow(at(run->guides, cell_x, cell_y)[MRF_GUIDE_LEVEL], 2);
+        detail += MRF_DETAIL_GROWTH * before * before +
+                  pow(MRF_FREE_DETAIL * at(run->guides, cell_x, cell_y)[MRF_GUIDE_REAL_LEVEL], 2);
         cross += before * more;
         added += more * more;
     }
-    const double by_detail =
-        (sqrt(cross * cross + MRF_DETAIL_GROWTH * detail * added) - cross) / (added + 1e-30);
-    return fmin(fmin(by_detail, MRF_MOST_CHANGE * sqrt(samples / (change + 1e-30))), 1);
+    const double by_detail = (sqrt(cross * cross + detail * added) - cross) / (added + 1e-30);
+    return fmin(fmin(by_detail, pow(MRF_MOST_CHANGE, 2) * samples / (change + 1e-30)), 1);
 }
 
 static double pixel_share(grid shares, int x, int y) {

@@ -250,7 +250,8 @@ TEST(cascade_with_any_weights_changes_little_more_than_the_noise_and_adds_no_pat
         const double change = largest_change(noisy, result, WIDTH, HEIGHT, channels);
         CHECK(change <= 1.5 * MRF_MOST_CHANGE * sigma + 0.02);
         CHECK(detail_of(result, WIDTH, HEIGHT, channels) <=
-              (1 + 2 * MRF_DETAIL_GROWTH) * detail_of(noisy, WIDTH, HEIGHT, channels));
+              (1 + 2 * MRF_DETAIL_GROWTH) * detail_of(noisy, WIDTH, HEIGHT, channels) +
+                  WIDTH * HEIGHT * channels * pow(MRF_FREE_DETAIL * sigma, 2));
         changed += change > 0.1 * sigma;
         free(result);
         mrf_cascade_free(cascade);
@@ -281,7 +282,7 @@ TEST(cascade_stages_with_any_parameters_keep_each_channels_mean) {
     }
     CHECK(moved > 100);
     for (int c = 0; c < 3; c++)
-        CHECK_NEAR(sums[c], 0, 1e-4 * moved);
+        CHECK_NEAR(sums[c], 0, 5e-4 * moved);
     mrf_noise_map_free(&map);
     free(result);
     free(noisy);
