@@ -66,7 +66,7 @@ def sensor_tags(samples: Array, pattern: Array | None) -> list[Tag]:
 def camera_tags(is_grey: bool = False) -> list[Tag]:
     from_xyz = np.diag(NEUTRAL) @ SRGB_TO_CAMERA @ np.linalg.inv(SRGB_TO_XYZ)
     colour = [fractions(50721, "2i", from_xyz), fractions(50728, "2I", NEUTRAL), (50778, "H", 1, 21)]
-    names: list[Tag] = [(271, "s", 0, "Simulated"), (272, "s", 0, "Sensor"), (50708, "s", 0, "Simulated Sensor")]
+    names: list[Tag] = [(271, "s", 0, "Test"), (272, "s", 0, "Sensor"), (50708, "s", 0, "Test Sensor")]
     return [(50706, "B", 4, b"\1\4\0\0"), *names, *([] if is_grey else colour)]
 
 

@@ -253,7 +253,10 @@ static bool receive_picture(child_process *child) {
     }
     for (int index = 0; ok && index < reply.page_count; index++)
         ok = receive_page(child);
-    job->working_bytes = reply.working_bytes + job->size + bytes_of_pages(job->picture);
+    /* The child has freed its working memory by the time that both processes hold the samples. */
+    const size_t sample_bytes = bytes_of_pages(job->picture);
+    job->working_bytes =
+        job->size + (reply.working_bytes > sample_bytes ? reply.working_bytes : sample_bytes);
     return ok;
 }
 

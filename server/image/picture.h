@@ -14,7 +14,7 @@ typedef enum {
     PICTURE_SCREEN,        /* grey or RGB, where more is brighter */
     PICTURE_WHITE_IS_ZERO, /* grey, where more is darker */
     PICTURE_CMYK,          /* four amounts of ink; is_rgb is set, since C, M and Y vary together as RGB do */
-    PICTURE_CAMERA, /* linear light from a raw file, in 16 bits; encoding develops it, except into a DNG */
+    PICTURE_CAMERA, /* a raw file's light, undeveloped, in 16 bits; encoding develops it, except into a DNG */
 } picture_colour;
 
 typedef struct picture_metadata picture_metadata;

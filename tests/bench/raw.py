@@ -1,10 +1,16 @@
 """Raw files: quality on simulated Bayer shots, and the cost of a large one beside a JPEG."""
 
+import contextlib
+import functools
 import statistics
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+
+import numpy as np
 
 from tests.bench import peers
-from tests.bench.daemon import serve
+from tests.bench.daemon import memory_bytes, serve
 from tests.bench.images import Array, encode, psnr
 from tests.bench.plan import Plan
 from tests.bench.real import AUTOMATIC, LARGE
@@ -14,7 +20,8 @@ from tests.raw_files import developed, dng, exposed, to_light
 NOISY, PEER = "not denoised", "FFDNet after development, best σ"
 PHOTONS = (150, 800)
 SHOTS, SIDE = 8, 256  # FFDNet runs several times on each
-SIGMAS = [4 * 1.15**step for step in range(18)]
+SIGMA_STEP = 1.15
+SAMPLING_SECONDS = 0.02
 LARGE_RAW, LARGE_JPEG = f"{LARGE} DNG", f"{LARGE} JPEG"
 
 
@@ -28,15 +35,17 @@ def middle(image: Array) -> Array:
 
 
 def best_psnr(denoise: peers.Denoiser, noisy: Array, clean: Array) -> float:
-    """The score has one peak over sigma, which bisection finds."""
-    scores: dict[int, float] = {}
-    low, high = 0, len(SIGMAS) - 1
-    while low < high:
-        step = (low + high) // 2
-        for index in {step, step + 1} - set(scores):
-            scores[index] = psnr(denoise(noisy, SIGMAS[index]), clean)
-        low, high = (step + 1, high) if scores[step] < scores[step + 1] else (low, step)
-    return scores[low]
+    """The score has one peak over sigma, which is climbed from the size of the error."""
+
+    @functools.cache
+    def score(step: int) -> float:
+        return psnr(denoise(noisy, float(np.std(noisy - clean)) * SIGMA_STEP**step), clean)
+
+    step = 0
+    for direction in 1, -1:
+        while score(step + direction) > score(step):
+            step += direction
+    return score(step)
 
 
 def raw_quality(plan: Plan) -> Iterator[Row]:
@@ -58,10 +67,23 @@ def raw_quality(plan: Plan) -> Iterator[Row]:
                 yield Row(subject, shot_case(photons), {"psnr": statistics.mean(each), "images": len(each)})
 
 
+def resident_with_children(pid: int) -> int:
+    """A raw file is read by a child process."""
+    total = memory_bytes(pid, "VmRSS")
+    with contextlib.suppress(OSError, StopIteration):  # one may end meanwhile
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            total += sum(memory_bytes(int(child), "VmRSS") for child in children.read_text().split())
+    return total
+
+
 def raw_cost(plan: Plan) -> Iterator[Row]:
     picture = plan.noisy_picture(LARGE, colour=True)
     shot = dng(exposed(to_light(picture.astype("f4"))))
     for case, file in {LARGE_JPEG: encode(picture, "jpeg"), LARGE_RAW: shot}.items():
         with serve(plan.program) as daemon:
-            seconds = daemon.denoise(file).seconds
-            yield Row(AUTOMATIC, case, {"request_seconds": seconds, "peak_bytes": daemon.memory_bytes("VmHWM")})
+            with ThreadPoolExecutor(1) as sender:
+                request, peak = sender.submit(daemon.denoise, file), 0
+                while wait([request], SAMPLING_SECONDS).not_done:
+                    peak = max(peak, resident_with_children(daemon.process.pid))
+            peak = max(peak, daemon.memory_bytes("VmHWM"))
+            yield Row(AUTOMATIC, case, {"request_seconds": request.result().seconds, "peak_bytes": peak})

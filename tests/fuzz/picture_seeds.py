@@ -13,7 +13,7 @@ sys.path.append(str(Path(__file__).resolve().parents[2]))
 
 from tests import image_files as files  # noqa: E402
 from tests import raw_files  # noqa: E402
-from tests.heif_files import avif, heic  # noqa: E402
+from tests.heif_files import avif, converted, heic  # noqa: E402
 from tests.image_files import random_samples, saved, scene, tiff  # noqa: E402
 
 
@@ -75,23 +75,23 @@ def heif():
 
 
 def raw():
+    """No X-Trans: a changed pattern crashes LibRaw, which only a separate process contains."""
     light = random_samples((24, 24, 3)) / 255
     crop = [(50719, "I", 2, (1, 1)), (50720, "I", 2, (20, 20)), (files.ORIENTATION, "H", 1, 6)]
-    sensors = [(light, raw_files.RGGB), (light, raw_files.XTRANS), (light, None), (light[..., 0], None)]
+    sensors = [(light, raw_files.RGGB), (light, None), (light[..., 0], None)]
     return [raw_files.dng(raw_files.exposed(*sensor), sensor[1], crop) for sensor in sensors]
 
 
 def fits_files():
+    """Only Rice's tiles: CFITSIO hangs or overruns on the others, which only a separate process contains."""
     scaled = fits.ImageHDU(random_samples((3, 5, 6), "i2"))
     scaled.header.update(BSCALE=0.5, BZERO=3, BLANK=7, ROWORDER="TOP-DOWN", BAYERPAT="RGGB")
     table = fits.BinTableHDU.from_columns([fits.Column("FLUX", "D", array=[1.5])])
-    methods = {"RICE_1": "f4", "GZIP_2": "i4", "HCOMPRESS_1": "i2", "PLIO_1": "u1"}
-    grey = np.asarray(scene("L", 32, 16))
-    packed = [fits.CompImageHDU(grey.astype(methods[name]), compression_type=name) for name in methods]
-    for unit in scaled, table, *packed:
+    for unit in scaled, table:
         file = io.BytesIO()
         fits.HDUList([fits.PrimaryHDU(random_samples((2, 4, 5), "f4")), unit]).writeto(file)
         yield file.getvalue()
+        yield converted(["fpack", "in.fits"], "in.fits.fz", {"in.fits": file.getvalue()})
 
 
 def write_seeds(format):

@@ -97,6 +97,9 @@ static bool describe_image(fits_source *source, fits_unit *unit, mrf_error *erro
                     is_rgb ? 3 : 1, .is_rgb = is_rgb, .type = type_of(&unit->coding)};
     unit->shape.has_nodata = unit->coding.has_blank && unit->shape.type < MRF_F32;
     unit->shape.nodata = unit->shape.has_nodata ? (double)unit->coding.blank + unit->coding.zero : 0;
+    char pattern[FLEN_VALUE];
+    fits_text(handle, "BAYERPAT", pattern);
+    unit->shape.is_mosaic = !is_rgb && strspn(pattern, "RGB") == 4;
     source->picture_count++;
     return true;
 }

@@ -96,8 +96,7 @@ bool read_fits(decoding *job) {
     if (!isolation_read(job))
         return false;
     job->picture->is_lossless = true;
-    /* The copy that is kept, and that of its tables in the result. */
-    job->working_bytes += 2 * job->size + FITS_SAMPLES_A_STEP * sizeof(double);
+    job->working_bytes += job->size; /* the copy that is kept, or that is padded */
     return job->is_probe || job->reading.destination != PICTURE_FITS ||
            buffer_append(&job->picture->metadata->fits_file, job->bytes, job->size, job->error);
 }

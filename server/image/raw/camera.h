@@ -1,5 +1,6 @@
-/* What the samples of a PICTURE_CAMERA mean: sample = black + (65535 − black) · balance · light, where light
- * is 1 when that colour of the sensor is full. Noise reaches below black. */
+/* What the samples of a PICTURE_CAMERA mean. They are the sensor's light, with nothing clipped and no tone
+ * curve, in coordinates that suit the models and can be undone exactly: white-balanced sRGB primaries, under
+ * a square root that evens out photon noise. That gains 1.3 dB over the sensor's own coordinates. */
 #ifndef SERVER_IMAGE_RAW_CAMERA_H
 #define SERVER_IMAGE_RAW_CAMERA_H
 
@@ -9,24 +10,24 @@
 
 typedef struct {
     char make[64], model[64];
-    int width, height; /* of the whole picture */
-    int black;
-    double balance[3];     /* the white balance as shot; the largest is 1 */
-    double daylight[3];    /* the same for D65 */
+    int width, height;     /* of the whole picture */
+    float gains[3];        /* the white balance as shot; the least is 1 */
+    double daylight[3];    /* the same for D65, at any scale */
     colour_matrix to_srgb; /* from balanced light */
-    double exposure;       /* the factor that a DNG asks of every development */
+    float exposure;        /* the factor that a DNG asks of every development */
     bool is_bayer;
     uint8_t pattern[4]; /* the colours of a Bayer sensor's first 2×2 pixels */
+
+    colour_matrix to_page, from_page; /* between the sensor's light and what the root is taken of */
+    float lowest, step;               /* root = lowest + step · sample */
 } raw_camera;
 
-/* Denoising leaves a full sensor a little short of full, where a highlight would take on a colour. */
-static inline float camera_light(const raw_camera *camera, uint16_t sample, float inverse_span) {
-    const float light = (float)(sample - camera->black) * inverse_span;
-    return light > 0.985F ? 1 : light;
-}
+/* Sets the last four members from the others. */
+void camera_choose_coding(raw_camera *camera);
 
-static inline float camera_inverse_span(const raw_camera *camera, int colour) {
-    return (float)(1 / ((UINT16_MAX - camera->black) * camera->balance[colour]));
-}
+/* Light is 0 at a colour's black level and 1 where it is full, and noise reaches below 0. A grey pixel has
+ * one sample, and three equal amounts of light. */
+void camera_store(const raw_camera *camera, const float light[3], int channels, uint16_t *pixel);
+void camera_load(const raw_camera *camera, const uint16_t *pixel, int channels, float light[3]);
 
 #endif

@@ -16,26 +16,17 @@ static void develop_rows(void *argument, size_t index, void *scratch) {
     const int colours = job->linear->channels;
     const uint16_t *samples = job->linear->samples, *srgb = light_srgb_table();
     const double scale = mrf_nominal_range(job->developed->type).high / UINT16_MAX;
-    /* White is where the first colour is full. The others are cut off there, so that it stays neutral. */
-    const double white = fmin(camera->balance[0], fmin(camera->balance[1], camera->balance[2]));
-    float inverse_spans[3], gains[3];
-    for (int c = 0; c < 3; c++) {
-        inverse_spans[c] = camera_inverse_span(camera, c);
-        gains[c] = (float)(camera->balance[c] / white);
-    }
     const size_t row = (size_t)job->linear->width * colours;
     const size_t end = row * mrf_min((int)(index + 1) * ROWS_A_TASK, job->linear->height);
     for (size_t at = row * index * ROWS_A_TASK; at < end; at += colours) {
         float balanced[3], shown[3];
-        for (int c = 0; c < 3; c++) {
-            const float light =
-                gains[c] * camera_light(camera, samples[at + (colours == 3 ? c : 0)], inverse_spans[c]);
-            balanced[c] = light < 1 ? light : 1;
-        }
+        camera_load(camera, samples + at, colours, balanced);
+        /* White is where the first colour is full. The others are cut off there, so that it stays neutral. */
+        for (int c = 0; c < 3; c++)
+            balanced[c] = mrf_clamp(balanced[c] * camera->gains[c], -1, 1);
         matrix_apply(&camera->to_srgb, balanced, shown);
         for (int c = 0; c < colours; c++)
-            mrf_sample_set(job->developed, at + c,
-                           scale * light_encode(srgb, (float)camera->exposure * shown[c]));
+            mrf_sample_set(job->developed, at + c, scale * light_encode(srgb, camera->exposure * shown[c]));
     }
 }
 

@@ -3,7 +3,6 @@
 
 #include "server/image/byte_order.h"
 
-#define TAG_OPCODES_ON_SENSOR 51009
 #define TAG_OPCODES_ON_COLOUR 51022
 #define TAG_USER_CROP 51125
 #define TAG_GAIN_TABLE_MAP 52525

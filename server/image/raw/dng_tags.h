@@ -4,6 +4,7 @@
 
 #include "server/image/codec.h"
 
+#define TAG_OPCODES_ON_SENSOR 51009
 #define PHOTOMETRIC_LINEAR_RAW 34892
 
 /* Fills an empty set with the first directory, overlaid with that of the sensor's data. Fails if the file

@@ -1,17 +1,19 @@
 /* LibRaw subtracts black, balances and demosaics. It would cut off the noise below black, and the mean of
- * what remains would tint the shadows. So it is told a lower black, and the difference stays in the page. */
+ * what remains would tint the shadows. So it is told a lower black, and the difference is taken off
+ * afterwards. */
 #include "server/image/raw/sensor.h"
 
 #include <math.h>
 #include <stdio.h>
 
 #define XTRANS_LEAST_SIDE 512 /* that Markesteijn's method takes */
+#define DHT_BYTES_A_PIXEL 13
 #define DEMOSAIC_BYTES ((size_t)32 << 20)
 
 #define BLACK_PATTERN 6 /* where it starts in LibRaw's cblack, after four colours and its own size */
 #define LEAST_BAYER_FILTERS 1000
 
-enum { DEMOSAIC_VNG = 1, DEMOSAIC_PPG_OR_MARKESTEIJN = 2 };
+enum { DEMOSAIC_VNG = 1, DEMOSAIC_PPG_OR_MARKESTEIJN = 2, DEMOSAIC_DHT = 11 };
 enum { HIGHLIGHTS_CLIPPED, HIGHLIGHTS_KEPT };
 enum { COLOURS_OF_CAMERA, COLOURS_OF_SRGB };
 
@@ -43,7 +45,8 @@ size_t sensor_working_bytes(const libraw_data_t *raw) {
     const size_t stored =
         (size_t)sizes->raw_width * sizes->raw_height * (raw->idata.filters ? 2 : pixel_bytes);
     return DEMOSAIC_BYTES + stored +
-           (size_t)sizes->height * sizes->width * pixel_bytes * (1 + is_resampled(raw));
+           (size_t)sizes->height * sizes->width *
+               (pixel_bytes + (raw->idata.filters ? DHT_BYTES_A_PIXEL : 0));
 }
 
 /* Takes out what some levels have in common, and gives it. */
@@ -97,7 +100,7 @@ static void describe_sensor(libraw_data_t *raw, const mrf_image *page, raw_camer
     const unsigned filters = raw->idata.filters;
     *camera = (raw_camera){.width = page->width,
                            .height = page->height,
-                           .balance = {1, 1, 1},
+                           .gains = {1, 1, 1},
                            .daylight = {1, 1, 1},
                            .to_srgb = {{{1, 0, 0}, {0, 1, 0}, {0, 0, 1}}},
                            .exposure = 1};
@@ -122,7 +125,15 @@ static void describe_sensor(libraw_data_t *raw, const mrf_image *page, raw_camer
     }
 }
 
-static bool set_levels(const decoding *job, libraw_data_t *raw, raw_camera *camera) {
+/* After denoising, DHT is a decibel ahead of LibRaw's other methods. */
+static int demosaic_method(const libraw_data_t *raw, const raw_camera *camera) {
+    if (raw->idata.filters == LIBRAW_XTRANS && mrf_min(camera->width, camera->height) < XTRANS_LEAST_SIDE)
+        return DEMOSAIC_VNG;
+    return camera->is_bayer ? DEMOSAIC_DHT : DEMOSAIC_PPG_OR_MARKESTEIJN;
+}
+
+/* `pedestal` is the share of LibRaw's range that lies below the true black. */
+static bool set_levels(const decoding *job, libraw_data_t *raw, float *pedestal) {
     libraw_colordata_t *levels = &raw->rawdata.color;
     const unsigned black = gather_black(&raw->rawdata), white = white_level(raw);
     if (white <= black)
@@ -132,42 +143,47 @@ static bool set_levels(const decoding *job, libraw_data_t *raw, raw_camera *came
     const unsigned most = has_four_colours ? 0 : (white - black) / 4, margin = black < most ? black : most;
     levels->black -= margin;
     levels->maximum = white;
-    camera->black = (int)lround((double)UINT16_MAX * margin / (white - levels->black));
+    *pedestal = (float)margin / (float)(white - levels->black);
     libraw_output_params_t *settings = &raw->params;
     settings->adjust_maximum_thr = 0;
     settings->use_camera_wb = levels->cam_mul[0] > 0; /* without one, daylight serves and not a guess */
     settings->highlight = has_four_colours ? HIGHLIGHTS_CLIPPED : HIGHLIGHTS_KEPT;
     settings->output_color = has_four_colours ? COLOURS_OF_SRGB : COLOURS_OF_CAMERA;
-    const bool is_small = mrf_min(camera->width, camera->height) < XTRANS_LEAST_SIDE;
-    settings->user_qual =
-        raw->idata.filters == LIBRAW_XTRANS && is_small ? DEMOSAIC_VNG : DEMOSAIC_PPG_OR_MARKESTEIJN;
     return true;
 }
 
-/* LibRaw has scaled each colour by its balance, black and all. The page has one black for all. */
-static void take_samples(const libraw_data_t *raw, const mrf_image *page, raw_camera *camera) {
-    int lifts[3];
+/* LibRaw has scaled each colour by its white balance, of which the largest is 1. */
+static void take_samples(const libraw_data_t *raw, float pedestal, const mrf_image *page,
+                         raw_camera *camera) {
+    float balance[3], scales[3];
+    for (int c = 0; c < 3; c++)
+        balance[c] = raw->rawdata.iparams.colors == 3 ? mrf_clamp(raw->color.pre_mul[c], 0.001F, 1) : 1;
     for (int c = 0; c < 3; c++) {
-        if (raw->rawdata.iparams.colors == 3)
-            camera->balance[c] = mrf_clamp(raw->color.pre_mul[c], 0.001F, 1);
-        lifts[c] = (int)lround(camera->black * (1 - camera->balance[c]));
+        camera->gains[c] = balance[c] / fminf(balance[0], fminf(balance[1], balance[2]));
+        scales[c] = 1 / (UINT16_MAX * balance[c] * (1 - pedestal));
     }
-    uint16_t *to = page->samples;
-    for (size_t pixel = 0; pixel < (size_t)page->height * page->width; pixel++)
-        for (int c = 0; c < page->channels && c < 3; c++)
-            *to++ = (uint16_t)mrf_min(raw->image[pixel][c] + lifts[c], UINT16_MAX);
+    camera_choose_coding(camera);
+    const float black = pedestal / (1 - pedestal);
+    for (size_t pixel = 0; pixel < (size_t)page->height * page->width; pixel++) {
+        float light[3];
+        for (int c = 0; c < 3; c++)
+            light[c] = (float)raw->image[pixel][page->is_rgb ? c : 0] * scales[c] - black;
+        camera_store(camera, light, page->channels, (uint16_t *)page->samples + pixel * page->channels);
+    }
 }
 
 bool sensor_read(decoding *job, libraw_data_t *raw) {
     mrf_image *page = job->picture->pages;
     raw_camera *camera = &job->picture->metadata->camera;
     describe_sensor(raw, page, camera);
-    if (!set_levels(job, raw, camera) || !raw_succeeded(job, libraw_dcraw_process(raw)))
+    raw->params.user_qual = demosaic_method(raw, camera);
+    float pedestal = 0;
+    if (!set_levels(job, raw, &pedestal) || !raw_succeeded(job, libraw_dcraw_process(raw)))
         return false;
     if (raw->sizes.width != page->width || raw->sizes.height != page->height)
         return picture_fail_damaged(PICTURE_RAW, "its pixels disagree with its header", job->error);
     if (!mrf_image_allocate(page, job->error))
         return false;
-    take_samples(raw, page, camera);
+    take_samples(raw, pedestal, page, camera);
     return true;
 }

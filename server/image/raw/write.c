@@ -1,5 +1,5 @@
-/* DNG, as one uncompressed strip of 16 bits. A Bayer sensor's picture goes back to its mosaic: it is a third
- * of the size, and a raw converter treats it just as it treats the original. */
+/* DNG, as one uncompressed strip of 16 bits. It is linear, since a second demosaicing would cost half a
+ * decibel. But a phone's corrections for shading address the mosaic, so its picture goes back to that. */
 #include "server/image/byte_order.h"
 #include "server/image/exif.h"
 #include "server/image/raw/dng_tags.h"
@@ -10,6 +10,7 @@
 
 #define DENOMINATOR 1000000
 #define ILLUMINANT_D65 21
+#define BLACK_LEVEL 4096
 #define ROWS_A_TASK 16
 
 typedef struct {
@@ -25,19 +26,19 @@ static void store_rows(void *argument, size_t index, void *scratch) {
     const dng_writer *writer = argument;
     const raw_camera *camera = writer->camera;
     const mrf_image *page = writer->page;
-    const float inverse_spans[3] = {camera_inverse_span(camera, 0), camera_inverse_span(camera, 1),
-                                    camera_inverse_span(camera, 2)};
     const float black = (float)writer->black;
     uint8_t *to = writer->strip + index * ROWS_A_TASK * page->width * writer->channels * 2;
     for (int y = (int)index * ROWS_A_TASK; y < mrf_min((int)(index + 1) * ROWS_A_TASK, page->height); y++) {
         const uint16_t *pixel = mrf_image_row(page, y);
-        for (int x = 0; x < page->width; x++, pixel += page->channels)
+        for (int x = 0; x < page->width; x++, pixel += page->channels) {
+            float light[3];
+            camera_load(camera, pixel, page->channels, light);
             for (int c = 0; c < writer->channels; c++, to += 2) {
-                const int colour = writer->is_mosaic ? camera->pattern[y % 2 * 2 + x % 2] : c;
-                const float light = camera_light(camera, pixel[colour], inverse_spans[colour]);
+                const float value = light[writer->is_mosaic ? camera->pattern[y % 2 * 2 + x % 2] : c];
                 number_store(to, 2, writer->is_big_endian,
-                             (uint64_t)mrf_clamp(black + 0.5F + light * (UINT16_MAX - black), 0, UINT16_MAX));
+                             (uint64_t)mrf_clamp(black + 0.5F + value * (UINT16_MAX - black), 0, UINT16_MAX));
             }
+        }
     }
 }
 
@@ -80,8 +81,8 @@ static bool describe_camera(const encoding *job, const dng_writer *writer, tag_s
         !put_name(tags, TIFFTAG_MODEL, camera->model, job->error) ||
         !put_name(tags, TIFFTAG_UNIQUECAMERAMODEL, name, job->error))
         return false;
-    const double *balance = camera->balance,
-                 neutral[3] = {balance[1] / balance[0], 1, balance[1] / balance[2]};
+    const float *gains = camera->gains;
+    const double neutral[3] = {gains[1] / gains[0], 1, gains[1] / gains[2]};
     return writer->page->channels == 1 ||
            ((tags_find(tags, TIFFTAG_COLORMATRIX1) || put_colour_matrix(camera, tags, job->error)) &&
             (tags_find(tags, TIFFTAG_ASSHOTNEUTRAL) || tags_find(tags, TIFFTAG_ASSHOTWHITEXY) ||
@@ -134,10 +135,11 @@ bool write_dng(encoding *job) {
         return picture_fail_not_raw(job->error);
     dng_writer writer = {camera, page, page->width == camera->width && page->height == camera->height,
                          .is_big_endian = job->metadata->tags.is_big_endian};
-    writer.is_mosaic = camera->is_bayer && writer.is_whole;
+    writer.is_mosaic =
+        camera->is_bayer && writer.is_whole && tags_find(&job->metadata->dng_tags, TAG_OPCODES_ON_SENSOR);
     writer.channels = writer.is_mosaic ? 1 : page->channels;
     /* LibRaw 0.20 darkens a DNG of three colours by its black level. */
-    writer.black = writer.channels == 1 ? camera->black : 0;
+    writer.black = writer.channels == 1 ? BLACK_LEVEL : 0;
     const size_t size = (size_t)page->width * page->height * writer.channels * 2;
     if (size > INT32_MAX)
         return mrf_fail(job->error, MRF_TOO_LARGE, "the DNG would exceed 2 GB; use format tiff");
