@@ -7,6 +7,7 @@ export default [
     languageOptions: { globals: globals.browser },
     rules: {
       eqeqeq: "error",
+      "max-len": ["error", 120],
       "no-shadow": "error",
       "prefer-const": "error",
       "no-restricted-properties": [

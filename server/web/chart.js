@@ -1,6 +1,6 @@
 // A line chart in SVG.
 
-import { rounded } from "./dom.js";
+import { rounded } from "./words.js";
 
 const GRID_LINES = 4;
 

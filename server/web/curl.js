@@ -1,7 +1,8 @@
 // The command line that repeats a request.
 
-import { address, hasKey } from "./api.js";
+import { address } from "./api.js";
 import { button, make } from "./dom.js";
+import { storedKey } from "./key.js";
 
 /** @param {string} word */
 const quoted = (word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
@@ -23,7 +24,7 @@ export function formFile(field, name) {
  * @param {import("./api.js").Parameters} parameters
  */
 export function curlBox(options, path, parameters = {}) {
-  const key = hasKey() ? ['-H "Authorization: Bearer $KEY"'] : [];
+  const key = storedKey() ? ['-H "Authorization: Bearer $KEY"'] : [];
   const words = [address(path, parameters), ...options].map(quoted);
   // Each word is a box of its own, so that lines don't break at its dashes.
   const line = make("pre", "", "curl", ...[...key, ...words].flatMap((word) => [" ", make("span", "", word)]));

@@ -1,5 +1,7 @@
 // Building and finding elements. Text always goes in as text nodes, never as markup.
 
+import { messageOf, sentence } from "./words.js";
+
 /**
  * @template {Element} T
  * @param {string} id
@@ -17,6 +19,14 @@ export const element = (id) => find(id, HTMLElement);
 export const input = (id) => find(id, HTMLInputElement);
 /** @param {string} id */
 export const select = (id) => find(id, HTMLSelectElement);
+
+/**
+ * @param {string} id of a button
+ * @param {unknown} isEnabled
+ */
+export function enable(id, isEnabled) {
+  find(id, HTMLButtonElement).disabled = !isEnabled;
+}
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -37,8 +47,17 @@ export function make(tag, className, ...children) {
  */
 export function button(label, action, className = "") {
   const made = make("button", className, label);
-  made.addEventListener("click", reporting(action));
+  onPress(made, action);
   return made;
+}
+
+/**
+ * The second half of a double click does nothing, since by then something else may lie under the pointer.
+ * @param {HTMLElement} target
+ * @param {() => unknown} action
+ */
+export function onPress(target, action) {
+  target.addEventListener("click", (event) => event.detail > 1 || reporting(action)());
 }
 
 /**
@@ -69,14 +88,32 @@ export function reporting(action) {
 }
 
 /** @param {unknown} error */
+export const isCancellation = (error) => error instanceof DOMException && error.name === "AbortError";
+
+/** @param {unknown} error */
 export function showProblem(error) {
-  if (error instanceof DOMException && error.name === "AbortError") return;
+  if (isCancellation(error)) return;
   element("problem").hidden = false;
-  element("problem-text").textContent = sentence(error instanceof Error ? error.message : String(error));
+  element("problem-text").textContent = sentence(messageOf(error));
 }
 
-/** @param {string} text */
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/**
+ * Asks before a step that can't be undone, and resolves to whether the user agreed.
+ * @param {string} question
+ * @param {string} verb
+ * @returns {Promise<boolean>}
+ */
+export function confirmed(question, verb) {
+  const dialog = find("confirmation", HTMLDialogElement);
+  element("confirmation-text").textContent = question;
+  element("confirmation-yes").textContent = verb;
+  dialog.returnValue = "";
+  dialog.onclick = (event) => {
+    if (event.detail > 1) event.preventDefault();
+  };
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+}
 
 /**
  * Rows for a description list. Those without a value are left out.
@@ -109,6 +146,15 @@ export function drawing(canvas) {
  */
 export const blankCanvas = (width, height) => Object.assign(make("canvas", ""), { width, height });
 
+/** @param {Blob} file */
+export async function canvasOf(file) {
+  const bitmap = await createImageBitmap(file);
+  const canvas = blankCanvas(bitmap.width, bitmap.height);
+  drawing(canvas).drawImage(bitmap, 0, 0);
+  bitmap.close();
+  return canvas;
+}
+
 /**
  * @param {HTMLCanvasElement} canvas
  * @param {string} name
@@ -130,13 +176,3 @@ export function save(blob, name) {
   Object.assign(make("a", ""), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
-
-/** @param {number} seconds */
-export function duration(seconds) {
-  if (seconds < 1) return `${Math.max(1, Math.round(seconds * 1000))} ms`;
-  if (seconds < 90) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
-  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
-}
-
-/** @param {number} value */
-export const rounded = (value) => String(Number(value.toPrecision(3)));

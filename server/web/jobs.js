@@ -1,52 +1,98 @@
 // The list of jobs, kept fresh while it is in view.
 
-import { call, cancel, fileName, isActive, read } from "./api.js";
-import { button, duration, element, make, on, save, sentence } from "./dom.js";
+import { call } from "./api.js";
+import { button, confirmed, element, make, on, save } from "./dom.js";
+import { fileName } from "./downloads.js";
+import { cancel, isActive, keepReading, pause, persistently, standing } from "./follow.js";
 import { watchTraining } from "./training.js";
+import { VIEWS } from "./views.js";
+import { dateAndTime, sentence, stemOf } from "./words.js";
+import { Task } from "./work.js";
 
-/** @typedef {import("./api.js").Job} Job */
+/** @typedef {import("./follow.js").Job} Job */
 
 const PAGE = 25;
-const POLL_MILLISECONDS = 1000;
+const POLL_SECONDS = 1;
 
 let wanted = PAGE;
+let visit = new AbortController().signal;
 /** @type {Map<string, ReturnType<typeof makeRow>>} Rows are changed in place, so that focus stays. */
 const rows = new Map();
 
 /** @param {Job} job */
+function titleOf({ kind, file_name, parameters }) {
+  const subject = file_name ?? parameters.name ?? parameters.model;
+  return sentence(kind) + (subject ? ` · ${subject}` : "");
+}
+
+/**
+ * What sets a job apart from others on the same subject.
+ * @param {Job} job
+ */
+function particularsOf({ parameters }) {
+  const { model, from, dataset, strength = 1, sigma, output = "image", format, page, preview } = parameters;
+  return [
+    model && `with ${model}`,
+    from && `from ${from}`,
+    dataset && `on ${dataset}`,
+    strength !== 1 && `strength ${strength}`,
+    typeof sigma === "number" && `noise level ${sigma}`,
+    output !== "image" && (VIEWS[String(output)]?.tag.toLowerCase() ?? output),
+    typeof page === "number" && `page ${page + 1}`,
+    preview ? "for the screen" : format && `as ${String(format).toUpperCase()}`,
+  ].filter(Boolean).join(", ");
+}
+
+/** @param {Job} job */
 async function downloadResult(job) {
-  const blob = await (await call("GET", `v1/jobs/${job.id}/result`)).blob();
-  save(blob, fileName(`${job.kind}-${job.id.slice(0, 8)}`, blob));
+  const view = String(job.parameters.output ?? "image");
+  const suffix = job.kind === "inpaint" && view === "image" ? "mended" : VIEWS[view]?.suffix ?? view;
+  const stem = job.file_name ? `${stemOf(job.file_name)}-${suffix}` : `${job.kind}-${job.id.slice(0, 8)}`;
+  const fetching = new Task("", (signal) => persistently(() => call("GET", `v1/jobs/${job.id}/result`, { signal })));
+  fetching.keep(`Saving ${stem}`);
+  const { blob } = await fetching.done;
+  save(blob, fileName(stem, blob));
+}
+
+/** @param {Job} job */
+async function stop(job) {
+  if (!(await confirmed(`Stop “${titleOf(job)}”? What it has done so far is lost.`, "Stop it"))) return;
+  await cancel(job);
+  await refresh();
+}
+
+/** @param {Job} job */
+async function remove(job) {
+  const loss = job.kind === "training" ? "A model that it made stays." : "Its result goes with it.";
+  if (!(await confirmed(`Delete the job “${titleOf(job)}”? ${loss}`, "Delete it"))) return;
+  await call("DELETE", `v1/jobs/${job.id}`);
+  await refresh();
 }
 
 /** @param {Job} job */
 function makeRow(job) {
-  const subject = job.parameters.name ?? job.parameters.model;
-  const title = make("b", "", sentence(job.kind) + (subject ? ` · ${subject}` : ""));
   const state = make("span", "state");
   const detail = make("span", "hint");
-  const progress = make("progress", "");
-  progress.setAttribute("aria-label", "Progress");
+  const progress = Object.assign(make("progress", ""), { ariaLabel: "Progress" });
   const open = job.kind === "training"
     ? button("Watch", () => watchTraining(job))
     : button("Download", () => downloadResult(job));
-  const stop = button("Cancel", () => cancel(job).then(refresh));
-  const remove = button("Delete", () => call("DELETE", `v1/jobs/${job.id}`).then(refresh), "quiet");
+  const stopper = button("Cancel", () => stop(job));
+  const remover = button("Delete", () => remove(job), "quiet");
   const item = make("li", "card",
-    make("div", "", title, make("p", "hint", `${new Date(job.created_at).toLocaleString()} · ${job.id.slice(0, 8)}`)),
-    make("div", "", state, " ", detail, progress),
-    make("div", "row", open, stop, remove));
+    make("div", "", make("b", "", titleOf(job)), make("p", "hint", sentence(particularsOf(job))),
+      make("p", "hint", `${dateAndTime(job.created_at)} · ${job.id.slice(0, 8)}`)),
+    make("div", "live", state, " ", detail, progress),
+    make("div", "row", open, stopper, remover));
 
   /** @param {Job} now */
   function show(now) {
     state.textContent = sentence(now.state);
     state.dataset.state = now.state;
-    detail.textContent = isActive(now)
-      ? `${Math.floor(100 * now.progress)}%${now.eta_seconds ? `, about ${duration(now.eta_seconds)} left` : ""}`
-      : now.error?.detail ?? "";
+    detail.textContent = standing(now);
     progress.value = now.progress;
-    progress.hidden = stop.hidden = !isActive(now);
-    remove.hidden = isActive(now);
+    progress.hidden = stopper.hidden = !isActive(now);
+    remover.hidden = isActive(now);
     open.hidden = now.kind !== "training" && now.state !== "succeeded";
   }
   return { item, show };
@@ -58,8 +104,9 @@ async function listJobs() {
   /** @type {string | null} */
   let next = null;
   do {
+    const parameters = { limit: String(PAGE), ...(next && { after: next }) };
     /** @type {{jobs: Job[], next: string | null}} */
-    const page = await read("v1/jobs", { limit: String(PAGE), ...(next ? { after: next } : {}) });
+    const page = await keepReading("v1/jobs", { parameters, signal: visit });
     jobs.push(...page.jobs);
     next = page.next;
   } while (next && jobs.length < wanted);
@@ -86,9 +133,8 @@ async function refresh() {
 
 /** @param {AbortSignal} leaving */
 export async function showJobs(leaving) {
-  while (!leaving.aborted) {
+  for (visit = leaving; !leaving.aborted; await pause(POLL_SECONDS)) {
     if (!document.hidden) await refresh();
-    await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
   }
 }
 

@@ -2,7 +2,12 @@
 
 import { blankCanvas, drawing, pngFile } from "./dom.js";
 
-/** @typedef {{points: import("./viewer.js").Point[], diameter: number, erases: boolean}} Stroke */
+/**
+ * @typedef {{points: import("./viewer.js").Point[], diameter: number, erases: boolean}} Stroke
+ * @typedef {{strokes: Stroke[], width: number, height: number}} Marks
+ */
+
+export const MASK_NAME = "mask.png";
 
 /**
  * @param {CanvasRenderingContext2D} context
@@ -20,72 +25,88 @@ function drawStroke(context, { points, diameter, erases }) {
 
 /**
  * White where the strokes cover, on black.
- * @param {Stroke[]} strokes
- * @param {{width: number, height: number}} size
+ * @param {Marks} marks
  */
-export function maskFile(strokes, { width, height }) {
+export function maskFile({ strokes, width, height }) {
   const context = drawing(blankCanvas(width, height));
   context.strokeStyle = "#fff";
   strokes.forEach((stroke) => drawStroke(context, stroke));
   context.globalCompositeOperation = "destination-over";
   context.fillRect(0, 0, width, height);
-  return pngFile(context.canvas, "mask.png");
+  return pngFile(context.canvas, MASK_NAME);
 }
 
+/** The strokes, with their history. A change makes a new list, so an older one stays as it was. */
+export class Mask {
+  /** @type {Stroke[][]} */ #earlier = [];
+  /** @type {Stroke[][]} */ #undone = [];
+
+  /** @param {Stroke[]} strokes */
+  constructor(strokes) {
+    this.strokes = strokes;
+  }
+
+  get canUndo() {
+    return this.#earlier.length > 0;
+  }
+
+  get canRedo() {
+    return this.#undone.length > 0;
+  }
+
+  /** @param {Stroke[]} strokes */
+  change(strokes) {
+    this.#earlier.push(this.strokes);
+    this.#undone = [];
+    this.strokes = strokes;
+  }
+
+  undo() {
+    this.#undone.push(this.strokes);
+    this.strokes = this.#earlier.pop() ?? [];
+  }
+
+  redo() {
+    this.#earlier.push(this.strokes);
+    this.strokes = this.#undone.pop() ?? [];
+  }
+}
+
+/** A stroke counts once the brush is lifted. Until then it is only drawn. */
 export class Brush {
   diameter = 1;
   erases = false;
   /** The strokes as the viewer shows them. */
   canvas = blankCanvas(1, 1);
-  /** @type {Stroke[]} */ #strokes = [];
   /** @type {Stroke | null} */ #stroke = null;
-  #changed;
+  #lifted;
 
-  /** @param {() => void} changed */
-  constructor(changed) {
-    this.#changed = changed;
+  /** @param {(stroke: Stroke | null) => void} lifted gets null for a stroke that was abandoned */
+  constructor(lifted) {
+    this.#lifted = lifted;
   }
 
   get isDown() {
     return this.#stroke !== null;
   }
 
-  /**
-   * @param {Stroke[]} strokes which the brush adds to from now on
-   * @param {{width: number, height: number}} size
-   */
-  attach(strokes, { width, height }) {
-    this.#strokes = strokes;
-    this.#stroke = null;
-    Object.assign(this.canvas, { width, height });
-    const context = drawing(this.canvas);
+  /** @param {Marks} marks */
+  show({ strokes, width, height }) {
+    const context = drawing(Object.assign(this.canvas, { width, height }));
     context.strokeStyle = "#ff2e7e";
-    strokes.forEach((stroke) => drawStroke(context, stroke));
+    for (const stroke of [...strokes, this.#stroke]) if (stroke) drawStroke(context, stroke);
   }
 
   /** @param {import("./viewer.js").Point} point */
   paint(point) {
-    if (!this.#stroke) {
-      this.#stroke = { points: [], diameter: this.diameter, erases: this.erases };
-      this.#strokes.push(this.#stroke);
-    }
+    this.#stroke ??= { points: [], diameter: this.diameter, erases: this.erases };
     this.#stroke.points.push(point);
     drawStroke(drawing(this.canvas), { ...this.#stroke, points: this.#stroke.points.slice(-2) });
-    this.#changed();
   }
 
-  lift() {
+  lift(isWanted = true) {
+    const stroke = this.#stroke;
     this.#stroke = null;
-  }
-
-  abandon() {
-    if (this.isDown) this.undo(1);
-  }
-
-  /** @param {number} count */
-  undo(count) {
-    this.#strokes.splice(-count);
-    this.attach(this.#strokes, this.canvas);
-    this.#changed();
+    if (stroke) this.#lifted(isWanted ? stroke : null);
   }
 }

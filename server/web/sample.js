@@ -106,12 +106,18 @@ function drawLake(context) {
 
 /**
  * @param {Context} context
- * @param {Random} random
+ * @param {number} sigma
+ * @param {boolean} isGrey whether a pixel's three colours get the same noise
  */
-function addNoise(context, random) {
-  const image = context.getImageData(0, 0, WIDTH, HEIGHT);
-  const gaussian = () => Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random());
-  image.data.set(image.data.map((value, index) => (index % 4 === 3 ? 255 : value + NOISE * gaussian())));
+export function addNoise(context, sigma, isGrey) {
+  const image = context.getImageData(0, 0, context.canvas.width, context.canvas.height);
+  const random = seededRandom();
+  let noise = 0;
+  image.data.set(image.data.map((value, index) => {
+    if (index % 4 === 3) return 255;
+    if (index % 4 === 0 || !isGrey) noise = Math.sqrt(-2 * Math.log(random())) * Math.cos(2 * Math.PI * random());
+    return value + sigma * noise;
+  }));
   context.putImageData(image, 0, 0);
 }
 
@@ -143,6 +149,6 @@ export async function samplePicture(scratched) {
     points.forEach(({ x, y }) => context.lineTo(x, y));
     context.stroke();
   }
-  if (!scratched) addNoise(context, random);
+  if (!scratched) addNoise(context, NOISE, false);
   return { file: await pngFile(context.canvas, scratched ? "scratched-lake.png" : "lake.png"), strokes };
 }

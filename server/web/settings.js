@@ -1,72 +1,100 @@
-// The side panel's controls, as request parameters.
+// The side panel's controls. They show one picture's settings, which are request parameters.
 
-import { listModels } from "./api.js";
-import { element, input, offer, on, select, sentence } from "./dom.js";
+import { isBaseline, readCatalogue, traitsOf } from "./catalogue.js";
+import { element, find, input, offer, select } from "./dom.js";
+
+/**
+ * @typedef {import("./api.js").Parameters} Parameters
+ * @typedef {"denoise" | "inpaint"} Mode
+ */
 
 /** @type {Record<string, string>} */
 const METHOD_LABELS = { map: "Most probable picture (MAP)", mmse: "Mean of many samples (MMSE)" };
+const USUAL_MODELS = { denoise: "quality", inpaint: "gsm-3x3" };
+/** The inputs that only denoising has. Each bears its parameter's name. */
+const INPUTS = [...element("settings").querySelectorAll("input")];
 
-/** @type {import("./api.js").Model[]} */
+/** @type {import("./catalogue.js").Model[]} */
 let models = [];
-const chosenModel = { denoise: "quality", inpaint: "gsm-3x3" };
-/** @type {keyof chosenModel} */
-let mode = "denoise";
+let modelForNewPictures = USUAL_MODELS.denoise;
 
-function showModel() {
-  const model = models.find(({ name }) => name === select("model").value);
-  const methods = model?.methods ?? [];
-  const usual = model?.name.startsWith("gsm-") ? "mmse" : "map";
-  element("model-note").textContent = sentence(model?.description ?? "");
-  offer(select("method"), methods.map((method) => [method, METHOD_LABELS[method] ?? method]), usual);
-  element("method-field").hidden = methods.length < 2;
+/** @returns {Record<Mode, Parameters>} */
+export const initialSettings = () =>
+  ({ denoise: { model: modelForNewPictures }, inpaint: { model: USUAL_MODELS.inpaint } });
+
+/** @param {string} name */
+export function useForNewPictures(name = USUAL_MODELS.denoise) {
+  modelForNewPictures = name;
 }
 
-function showSliders() {
-  element("strength-value").textContent = `${input("strength").valueAsNumber.toFixed(2)}×`;
-  element("chroma-value").textContent = `${input("chroma").valueAsNumber.toFixed(2)}×`;
+export async function loadModels() {
+  ({ models } = await readCatalogue());
 }
 
-/** @param {keyof chosenModel} wanted */
-export async function offerModels(wanted) {
-  mode = wanted;
-  models = await listModels();
+export const hasModels = () => models.length > 0;
+
+/**
+ * Settings with a model that the server still has, and with the method if that model has several.
+ * @param {Parameters} settings
+ * @param {Mode} mode
+ * @returns {Parameters}
+ */
+export function completed({ model: name, method, ...others }, mode) {
+  const model = models.find((one) => one.name === name) ?? models.find((one) => one.name === USUAL_MODELS[mode]);
+  if (!model || model.methods.length < 2) return { model: model?.name ?? name, ...others };
+  const usual = model.kind === "gsm" && !isBaseline(model) ? "mmse" : "map";
+  return { model: model.name, method: method ?? usual, ...others };
+}
+
+/** Inputs at their defaults are left out, so that the curl line stays short. */
+function changedInputs() {
+  return INPUTS.filter((one) => (one.type === "checkbox" ? one.checked : one.value !== one.defaultValue));
+}
+
+function showValues() {
+  for (const id of ["strength", "chroma"]) {
+    element(`${id}-value`).textContent = `${input(id).valueAsNumber.toFixed(2)}×`;
+  }
+  const hidden = changedInputs().filter((one) => element("more").contains(one)).length;
+  element("more-changed").textContent = hidden ? ` · ${hidden} changed` : "";
+}
+
+/**
+ * @param {Parameters} settings
+ * @param {Mode} mode
+ */
+export function showSettings(settings, mode) {
+  const { model: name, method } = completed(settings, mode);
   const usable = models.filter(({ kind }) => mode === "denoise" || kind !== "cascade");
-  const unchanged = select("model").value === chosenModel[mode] ? select("method").value : "";
-  offer(select("model"), usable.map(({ name }) => [name, name]), chosenModel[mode]);
-  showModel();
-  if (unchanged) select("method").value = unchanged;
+  const model = usable.find((one) => one.name === name);
+  const traits = model && traitsOf(model);
+  offer(select("model"), usable.map((one) => [one.name, one.name]), name);
+  element("model-note").textContent = traits?.purpose ?? "";
+  element("model-rating").textContent = (mode === "denoise" ? traits?.rating : traits?.speed) ?? "";
+  offer(select("method"), (model?.methods ?? []).map((one) => [one, METHOD_LABELS[one] ?? one]), method);
+  element("method-field").hidden = !method;
+  for (const one of INPUTS) {
+    if (one.type === "checkbox") one.checked = one.name in settings;
+    else one.value = settings[one.name] ?? one.defaultValue;
+  }
+  showValues();
+  if (element("more-changed").textContent) find("more", HTMLDetailsElement).open = true;
 }
 
-/** @param {string} name */
-export function chooseModel(name) {
-  chosenModel[mode] = select("model").value = name;
-  showModel();
-}
-
-/** @param {string} name */
-export function preferForDenoising(name) {
-  chosenModel.denoise = name;
-}
-
-export const isSampling = () => select("method").value === "mmse";
-
-/** Controls at their defaults are left out, so that the curl line stays short. */
-export function chosenParameters() {
-  /** @type {import("./api.js").Parameters} */
-  const parameters = { model: select("model").value };
-  if (!element("method-field").hidden) parameters.method = select("method").value;
-  if (mode === "inpaint") return parameters;
-  if (input("strength").value !== "1") parameters.strength = input("strength").value;
-  if (input("chroma").value !== "1") parameters.chroma_strength = input("chroma").value;
-  if (input("sigma").value) parameters.sigma = input("sigma").value;
-  if (input("independent").checked) parameters.channels = "independent";
-  return parameters;
-}
-
-/** @param {() => unknown} changed */
-export function listenToSettings(changed) {
-  on("model", "change", () => chooseModel(select("model").value));
-  on("settings", "input", showSliders);
-  on("settings", "change", changed);
-  showSliders();
+/**
+ * The settings after the user has changed a control.
+ * @param {Parameters} settings
+ * @param {Mode} mode
+ * @param {EventTarget | null} control
+ */
+export function changedSettings(settings, mode, control) {
+  const inputs = mode === "denoise" ? Object.fromEntries(changedInputs().map(({ name, value }) => [name, value])) : {};
+  const model = select("model").value;
+  showValues();
+  if (control !== select("model")) {
+    return { model, ...(completed(settings, mode).method && { method: select("method").value }), ...inputs };
+  }
+  if (mode === "denoise") useForNewPictures();
+  showSettings({ model, ...inputs }, mode);
+  return { model, ...inputs };
 }

@@ -5,6 +5,8 @@ import { drawing, element, find, on } from "./dom.js";
 
 /**
  * @typedef {{x: number, y: number}} Point
+ * @typedef {{x: number, y: number, width: number, height: number}} Region
+ * @typedef {{bitmap: ImageBitmap, region: Region}} Layer a bitmap, stretched over that part of the picture
  * @typedef {import("./mask.js").Brush} Brush
  */
 
@@ -20,11 +22,11 @@ const ARROWS = {
 const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 
 export class Viewer {
-  /** @type {ImageBitmap | null} */ before = null;
-  /** @type {ImageBitmap | null} */ after = null;
-  /** @type {HTMLCanvasElement | null} Drawn over the "before" side. */ overlay = null;
+  /** @type {HTMLCanvasElement | null} Drawn over both sides. */ overlay = null;
   /** @type {Brush | null} While set, dragging paints. */ brush = null;
 
+  /** @type {ImageBitmap | null} */ #before = null;
+  /** @type {Layer | null} */ #after = null;
   #canvas = find("canvas", HTMLCanvasElement);
   #divider = element("divider");
   #split = 0.5;
@@ -46,13 +48,45 @@ export class Viewer {
     on("zoom-fit", "click", () => this.fit());
   }
 
+  get size() {
+    return this.#before && { width: this.#before.width, height: this.#before.height };
+  }
+
+  /** @param {ImageBitmap | null} bitmap which the viewer owns from now on */
+  showBefore(bitmap) {
+    this.#before?.close();
+    this.#before = bitmap;
+    this.redraw();
+  }
+
+  /**
+   * @param {ImageBitmap | null} bitmap which the viewer owns from now on
+   * @param {Region | null} region the part of the picture that it shows, if not all
+   */
+  showAfter(bitmap, region = null) {
+    this.#after?.bitmap.close();
+    this.#after = bitmap && { bitmap, region: region ?? { x: 0, y: 0, width: bitmap.width, height: bitmap.height } };
+    this.redraw();
+  }
+
+  /** The part of the picture that is on screen, and the most pixels that a side of it takes there. */
+  inView() {
+    if (!this.#layOut() || !this.#before) return null;
+    const start = this.#inPicture({ x: 0, y: 0 });
+    const end = this.#inPicture({ x: this.#canvas.width, y: this.#canvas.height });
+    const [x, y] = [start.x, start.y].map((edge) => Math.max(0, Math.floor(edge)));
+    const width = Math.min(this.#before.width, Math.ceil(end.x)) - x;
+    const height = Math.min(this.#before.height, Math.ceil(end.y)) - y;
+    return { region: { x, y, width, height }, side: Math.ceil(Math.max(width, height) * this.#zoom) };
+  }
+
   fit() {
     this.#fitted = true;
     this.redraw();
   }
 
   redraw() {
-    element("comparison").hidden = !this.after;
+    element("comparison").hidden = !this.#after;
     this.#canvas.classList.toggle("painting", Boolean(this.brush));
     cancelAnimationFrame(this.#frame);
     this.#frame = requestAnimationFrame(() => this.#draw());
@@ -82,28 +116,31 @@ export class Viewer {
     });
     canvas.addEventListener("keydown", (event) => this.#type(event));
     canvas.addEventListener("keyup", (event) => event.key === "Shift" && this.brush?.lift());
+    canvas.addEventListener("blur", () => this.brush?.lift());
   }
 
   #listenToDivider() {
     const divider = this.#divider;
     divider.addEventListener("pointerdown", (event) => divider.setPointerCapture(event.pointerId));
     divider.addEventListener("pointermove", (event) => {
-      if (divider.hasPointerCapture(event.pointerId)) this.#splitAt(this.#onStage(event).x / this.#canvas.width);
+      if (divider.hasPointerCapture(event.pointerId)) this.splitAt(this.#onStage(event).x / this.#canvas.width);
     });
     divider.addEventListener("keydown", (event) => {
       const arrow = ARROWS[event.key];
       const step = arrow ? (arrow.x - arrow.y) * 0.05 : { Home: -1, End: 1 }[event.key];
       if (!step) return;
       event.preventDefault();
-      this.#splitAt(this.#split + step);
+      this.splitAt(this.#split + step);
     });
   }
 
   /** @param {number} fraction */
-  #splitAt(fraction) {
+  splitAt(fraction) {
     this.#split = clamp(fraction, 0, 1);
     this.#divider.style.left = `${100 * this.#split}%`;
     this.#divider.setAttribute("aria-valuenow", String(Math.round(100 * this.#split)));
+    element("before-tag").hidden = this.#split === 0;
+    element("after-tag").hidden = this.#split === 1;
     this.redraw();
   }
 
@@ -125,8 +162,9 @@ export class Viewer {
   #press(event) {
     this.#canvas.setPointerCapture(event.pointerId);
     this.#pointers.set(event.pointerId, this.#onStage(event));
-    if (this.#pointers.size > 1) this.brush?.abandon(); // the first finger began a pinch, not a stroke
+    if (this.#pointers.size > 1) this.brush?.lift(false); // the first finger began a pinch, not a stroke
     else if (event.button === 0) this.brush?.paint(this.#inPicture(this.#onStage(event)));
+    this.redraw();
   }
 
   /** @param {PointerEvent} event */
@@ -200,7 +238,7 @@ export class Viewer {
   }
 
   #zoomThatFits() {
-    const { width, height } = this.before ?? this.#canvas;
+    const { width, height } = this.#before ?? this.#canvas;
     return Math.min(this.#canvas.width / width, this.#canvas.height / height, MAX_FIT_ZOOM * devicePixelRatio);
   }
 
@@ -221,34 +259,42 @@ export class Viewer {
     };
   }
 
-  #draw() {
+  /** Returns whether there is something to see. */
+  #layOut() {
     const canvas = this.#canvas;
-    canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
-    canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
-    if (!this.before || !canvas.width || !canvas.height) return;
-    this.#settle(this.before);
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight]
+      .map((side) => Math.round(side * devicePixelRatio));
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    if (!this.#before || !width || !height) return false;
+    this.#settle(this.#before);
+    return true;
+  }
+
+  #draw() {
+    const context = drawing(this.#canvas);
+    context.reset();
+    if (!this.#layOut() || !this.#before) return;
     element("zoom-level").textContent = `${Math.round(100 * this.#zoom)}%`;
 
-    const context = drawing(canvas);
     const corner = this.#inPicture({ x: 0, y: 0 });
     const zoom = this.#zoom;
     const placement = new DOMMatrix([zoom, 0, 0, zoom, Math.round(-corner.x * zoom), Math.round(-corner.y * zoom)]);
     context.imageSmoothingEnabled = zoom < 2;
     context.imageSmoothingQuality = "high";
     context.setTransform(placement);
-    context.drawImage(this.before, 0, 0);
+    context.drawImage(this.#before, 0, 0);
+    if (this.#after) this.#drawAfter(context, this.#after);
     context.globalAlpha = 0.6;
     if (this.overlay) context.drawImage(this.overlay, 0, 0);
     context.globalAlpha = 1;
-    if (this.after) this.#drawAfter(context, this.after);
     if (this.brush && this.#cursor) this.#drawCursor(context, this.#cursor, this.brush.diameter);
   }
 
   /**
    * @param {CanvasRenderingContext2D} context
-   * @param {ImageBitmap} after
+   * @param {Layer} after
    */
-  #drawAfter(context, after) {
+  #drawAfter(context, { bitmap, region }) {
     const placement = context.getTransform();
     const { width, height } = this.#canvas;
     context.save();
@@ -256,9 +302,9 @@ export class Viewer {
     context.beginPath();
     context.rect(Math.round(this.#split * width), 0, width, height);
     context.clip();
-    context.clearRect(0, 0, width, height);
     context.setTransform(placement);
-    context.drawImage(after, 0, 0);
+    context.clearRect(region.x, region.y, region.width, region.height);
+    context.drawImage(bitmap, region.x, region.y, region.width, region.height);
     context.restore();
   }
 
