@@ -81,8 +81,8 @@ bool excerpt_restate_metadata(picture_metadata *metadata, const picture_excerpt 
     metadata->excerpt = *excerpt;
     if (!excerpt->is_one_page && !excerpt->area.width)
         return true;
-    bool ok =
-        !excerpt->is_one_page || !metadata->tiff_pages || keep_tiff_page(metadata, excerpt->page, error);
+    bool ok = !excerpt->is_one_page || metadata->tiff_page_count == 0 ||
+              keep_tiff_page(metadata, excerpt->page, error);
     for (int index = 0; ok && index < metadata->tiff_page_count; index++)
         ok = restate_tags(&metadata->tiff_pages[index].tags, excerpt, error);
     return ok && restate_tags(&metadata->tags, excerpt, error) && xmp_drop_places(&metadata->xmp, error);

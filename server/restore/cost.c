@@ -6,7 +6,7 @@
 #include "server/restore/selection.h"
 
 #define CASCADE_FLOPS 1.5e11
-#define PREVIEW_BYTES_A_PIXEL 4
+#define PREVIEW_BYTES_A_PIXEL 6 /* of a raw file, before it is developed */
 
 /* Seconds of one core, for each sample. */
 #define CODEC_SECONDS 1e-8
@@ -42,7 +42,7 @@ static double wanted_share(const request_plan *plan) {
 
 static size_t view_bytes(const request_plan *plan) {
     const mrf_view_format *format = &plan->options.format;
-    const size_t samples = plan->header.sample_bytes / mrf_sample_bytes(plan->header.first_page.type);
+    const size_t samples = (size_t)plan->header.pixels * plan->header.largest_page.channels;
     const size_t bytes =
         format->changes_type ? samples * mrf_sample_bytes(format->type) : plan->header.sample_bytes;
     const double share = wanted_share(plan);
@@ -72,7 +72,8 @@ static size_t memory_with(const request_plan *plan, mrf_image page) {
     const restore_request *request = plan->request;
     const picture_header *header = &plan->header;
     const size_t parts = (size_t)header->page_count * page.channels;
-    const bool may_have_gaps = request->mask || page.has_alpha || mrf_sample_bytes(page.type) > 1;
+    const bool may_have_gaps =
+        request->mask || page.has_alpha || page.has_nodata || mrf_sample_bytes(page.type) > 1;
     const size_t maps = plan->sigma == 0 ? 0 : parts * mrf_noise_map_bytes(page.width, page.height);
     const size_t surveying = plan->sigma == 0 ? 0 : mrf_noise_map_working_bytes(page.width, page.height);
     size_t bytes = header->sample_bytes + parts * sizeof(mrf_part) + maps;
@@ -103,7 +104,7 @@ bool restore_plan(const restore_request *request, restore_cost *cost, mrf_error 
     request_plan plan;
     if (!plan_request(request, &plan, error))
         return false;
-    const double samples = (double)plan.header.pixels * mrf_colours(&plan.header.first_page);
+    const double samples = (double)plan.header.pixels * mrf_colours(&plan.header.largest_page);
     const double solving = request->kind == RESTORE_MEASURE ? 0 : solving_seconds(&plan.options.solving);
     /* Gaps are filled from the whole picture, whatever the region. */
     const double solved = request->mask ? 1 : wanted_share(&plan);

@@ -117,7 +117,8 @@ static bool plan_format(const restore_parameters *given, request_plan *plan, mrf
     page.type =
         is_asked && !keeps_doubles ? depths[given->depth] : picture_format_nearest_type(format, page.type);
     page.type = keeps_doubles ? MRF_F64 : page.type;
-    samples->changes_type = is_asked || page.type != plan->header.chosen_page.type;
+    samples->changes_type =
+        is_asked || page.type != plan->header.chosen_page.type || page.type != plan->header.first_page.type;
     samples->type = page.type;
     if (given->output == RESTORE_WEIGHTS && page.has_alpha) {
         page.channels--;

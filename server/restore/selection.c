@@ -61,6 +61,8 @@ bool selection_plan(request_plan *plan, mrf_error *error) {
                         given->channel, mrf_colours(&header->chosen_page) - 1);
     plan->excerpt.is_one_page = header->page_count > 1 && (given->page != FIELD_UNSET || given->preview);
     plan->excerpt.page = plan->reading.page;
+    plan->options.wants_one_page = plan->excerpt.is_one_page;
+    plan->options.wanted_page = plan->excerpt.page;
     return !given->region || plan_region(plan, error);
 }
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import tifffile
 from PIL import Image, ImageOps
 
 from tests import image_files as files
+from tests import raw_files
 from tests.bench.images import add_noise, decode
 from tests.daemon import detail, run_mrfd, wait_until
 from tests.pictures import denoised, png, scene, tiff
@@ -47,6 +49,15 @@ def test_a_region_of_each_view_has_the_whole_pages_stretch(daemon, output):
     whole = denoised(daemon, file, output=output, preview=True)
     part = denoised(daemon, file, output=output, preview=True, region="370,60,30,36")
     assert np.array_equal(part, whole[60:, 370:])
+
+
+@pytest.mark.parametrize("output", ["image", "residual"])
+def test_a_region_of_a_raw_files_preview(daemon, output):
+    file = raw_files.dng(raw_files.exposed(raw_files.to_light(scene(64, channels=3)), photons=800))
+    whole = denoised(daemon, file, preview=True, output=output)
+    assert whole.dtype == "u1" and np.ptp(whole) > 100
+    part = denoised(daemon, file, preview=True, output=output, region=REGION)
+    assert np.array_equal(part, whole[7:17, 5:25])
 
 
 def test_a_page_is_that_page_of_the_whole_result(daemon):
@@ -108,7 +119,7 @@ def test_a_stacks_axes_stay_true(daemon, kind):
     for page in (0, 3):
         single = opened_tiff(result(daemon, file, sigma=0, page=page))
         assert np.array_equal(single.asarray(), STACK[page])
-        assert not any(word in single.pages[0].description for word in ("images=", "frames=", "Size", "shape"))
+        assert not re.search("images=|frames=|Size|shape", single.pages[0].description)
     parts = daemon.post("/v1/noise", file).json()["parts"]
     assert {(page, part["stack_channel"], part["rgb"]) for part in parts for page in part["pages"]} == {
         (page, page % 2, False) for page in range(6)
@@ -155,8 +166,9 @@ def test_a_region_has_no_gain_map_and_no_stale_size(daemon):
         <C:Directory>GainMap</C:Directory></d></x:xmpmeta>"""
     exif = Image.Exif()
     exif[files.EXIF] = {0xA002: 48, files.EXPOSURE_TIME: 0.125}
-    segments = [b"http://ns.adobe.com/xap/1.0/\0" + xmp, exif.tobytes()]
-    file = files.with_jpeg_segments(files.with_second_picture(), *(files.jpeg_segment(0xE1, s) for s in segments))
+    contents = [b"http://ns.adobe.com/xap/1.0/\0" + xmp, exif.tobytes()]
+    segments = [files.jpeg_segment(0xE1, content) for content in contents]
+    file = files.with_jpeg_segments(files.with_second_picture(), *segments)
     whole, part = result(daemon, file, sigma=0), result(daemon, file, sigma=0, region=REGION)
     for trace in (b"MPF\0", b"hdrgm:Version", b"GainMap"):
         assert trace in whole and trace not in part
@@ -167,7 +179,8 @@ def test_a_region_has_no_gain_map_and_no_stale_size(daemon):
 def test_a_preview_shrinks_to_the_mean_of_what_each_pixel_covers(daemon):
     samples = files.random_samples((20, 30, 3))
     means = samples.repeat(2, 0).repeat(2, 1).reshape(8, 5, 12, 5, 3).mean(axis=(1, 3))
-    assert denoised(daemon, png(samples), preview=True, sigma=0, max_side=12) == pytest.approx(means, abs=0.51)
+    shrunk = denoised(daemon, png(samples), preview=True, sigma=0, max_side=12)
+    assert shrunk == pytest.approx(means, abs=0.51)
     assert np.array_equal(denoised(daemon, png(samples), preview=True, sigma=0, max_side=99), samples)
     assert denoised(daemon, png(samples[:1]), preview=True, sigma=0, max_side=2).shape == (1, 2, 3)
 
@@ -193,3 +206,10 @@ def test_screen_levels_are_the_previews(daemon):
     assert np.array_equal(denoised(daemon, file, format="png", depth=8, levels="screen"), preview)
     assert denoised(daemon, file, levels="screen") / 257 == pytest.approx(preview, abs=1.01)
     assert np.abs(denoised(daemon, file, format="jpeg", levels="screen") - preview.astype(int)).mean() < 2
+
+
+def test_a_later_page_is_costed_by_its_own_shape(start_daemon):
+    daemon = start_daemon(memory_budget="120MB")
+    small, long = (np.zeros((8, 8), "u1"), {}), (np.zeros((128, 30000), "u1"), {})
+    for file in (files.tiff_of_pages(long), files.tiff_of_pages(small, long)):
+        assert "memory" in detail(daemon.post("/v1/denoise", file), 413)
