@@ -42,11 +42,15 @@ void mrf_stage_pack(const mrf_stage *stage, const float *weights, mrf_isa isa,
         const mrf_tensor tensor = stage->tensors[name];
         const mrf_columns matrix = {(float *)weights + tensor.offset,
                                     name < MRF_RESPONSE ? tensor.columns : gains, tensor.columns};
-        (name < MRF_PRODUCTS ? mrf_product_kernels_for(isa) : mrf_float_products(isa))
-            ->pack(matrix, tensor.rows,
-                   name < MRF_STEERING
-                       ? packed->tensors[name]
-                       : packed->tensors[MRF_RESPONSE] + (size_t)stage->tensors[MRF_RESPONSE].rows * gains);
+        float *to = name < MRF_STEERING
+                        ? packed->tensors[name]
+                        : packed->tensors[MRF_RESPONSE] + (size_t)stage->tensors[MRF_RESPONSE].rows * gains;
+        if (name < MRF_PRODUCTS)
+            mrf_product_kernels_for(isa)->pack(matrix, tensor.rows, to);
+        else
+            for (size_t row = 0; row < (size_t)tensor.rows; row++)
+                memcpy(to + row * matrix.width, matrix.values + row * matrix.pitch,
+                       matrix.width * sizeof(float));
     }
 }
 
@@ -195,8 +199,7 @@ static void find_gains(const stream *flow, int block_row) {
                                   stage->tensors[MRF_RESPONSE].rows + MRF_CODES, MRF_CONDITION_FLOATS};
     const mrf_columns gains =
         mrf_whole(mrf_row(&flow->rows->gains, block_row), stage->tensors[MRF_STEERING].columns);
-    mrf_float_products(flow->job->isa)
-        ->multiply(features, count, flow->job->packed->tensors[MRF_RESPONSE], gains, (mrf_wanted){0});
+    flow->products->multiply_exactly(features, count, flow->job->packed->tensors[MRF_RESPONSE], gains);
     flow->experts->exponentiate(gains.values, count, (size_t)gains.pitch, mrf_stage_gain_places(stage).bias);
 }
 

@@ -91,9 +91,9 @@ static void finish_sixteen(float *restrict values, const float *restrict bias, f
 static void apply(const pass *job, int index, chunk *from, chunk *to, bool rectifies) {
     const mrf_layer layer = mrf_survey_layer(index);
     const float *matrix = job->weights + layer.offset, *bias = matrix + (size_t)layer.inputs * layer.outputs;
-    mrf_float_products(job->isa)->multiply((mrf_columns){from->values[0], layer.inputs, JOINED}, from->count,
-                                           matrix, (mrf_columns){to->values[0], layer.outputs, JOINED},
-                                           (mrf_wanted){0});
+    mrf_product_kernels_for(job->isa)->multiply_exactly((mrf_columns){from->values[0], layer.inputs, JOINED},
+                                                        from->count, matrix,
+                                                        (mrf_columns){to->values[0], layer.outputs, JOINED});
     for (int row = 0; row < from->count; row++)
         for (int i = 0; i < layer.outputs; i += 16)
             finish_sixteen(to->values[row] + i, bias + i, rectifies ? 0 : -1e30F);

@@ -1,5 +1,5 @@
-/* The matrix products that carry nearly all of a cascade's work. Where the processor has bfloat16, they
- * round their factors to it, and sum in float. Every width is a multiple of 16. */
+/* The matrix products that carry nearly all of a cascade's work. Where that is faster, they round their
+ * factors to 16 bits: bfloat16 with AVX-512 BF16, and integers with AVX2. Every width is a multiple of 16. */
 #ifndef MRF_SIMD_PRODUCT_H
 #define MRF_SIMD_PRODUCT_H
 
@@ -29,16 +29,15 @@ typedef struct {
     void (*pack)(mrf_columns matrix, int depth, float *packed);
     /* result = left · packed. A row's result does not depend on the other rows. */
     void (*multiply)(mrf_columns left, int rows, const float *packed, mrf_columns result, mrf_wanted wanted);
+    /* The same with a plain matrix of any depth, and no rounding. */
+    void (*multiply_exactly)(mrf_columns left, int rows, const float *matrix, mrf_columns result);
     /* result = leftᵀ · right, whose rows are right.width apart. */
     void (*correlate)(mrf_columns left, mrf_columns right, int rows, float *result);
+    /* Multiplies and adds floats as fast as the core can, into one vector. Returns the operations done. */
+    double (*spin)(int turns, float *result);
 } mrf_product_kernels;
 
 MRF_DECLARE_KERNELS(mrf_product_kernels)
-
-/* Products that round nothing. Their packed form is the matrix itself. */
-static inline const mrf_product_kernels *mrf_float_products(mrf_isa isa) {
-    return mrf_product_kernels_for(isa == MRF_ISA_AVX512_BF16 ? MRF_ISA_AVX512 : isa);
-}
 
 static inline mrf_columns mrf_whole(float *values, int width) {
     return (mrf_columns){values, width, width};

@@ -77,6 +77,12 @@ MRF_INLINE mrf_vector mrf_splat(float value) {
     return value - (mrf_vector){0};
 }
 
+/* The same for a word that need not be a float. */
+MRF_INLINE mrf_vector mrf_splat_bits(const float *from) {
+    typedef int32_t any_word __attribute__((may_alias));
+    return (mrf_vector)(*(const any_word *)from + (mrf_int_vector){0});
+}
+
 /* `yes` in the lanes where a comparison held, else `no`. */
 MRF_INLINE mrf_vector mrf_select(mrf_int_vector holds, mrf_vector yes, mrf_vector no) {
     return (mrf_vector)((holds & (mrf_int_vector)yes) | (~holds & (mrf_int_vector)no));

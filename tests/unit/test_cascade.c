@@ -115,7 +115,9 @@ static void check_against_plain(mrf_cascade_shape shape, int width, int height) 
             float *result = solve_problem(cascade, problem, &context);
             for (int i = 0; i < width * height * shape.channels; i++)
                 CHECK_NEAR(mrf_clamp(result[i], 0, 255), fmin(fmax(expected[i], 0), 255),
-                           isa == MRF_ISA_AVX512_BF16 ? 2.5 : 0.02);
+                           isa == MRF_ISA_AVX512_BF16 ? 2.5
+                           : isa == MRF_ISA_AVX2      ? 0.1
+                                                      : 0.02);
             free(result);
         }
         free(expected);
