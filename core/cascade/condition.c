@@ -11,7 +11,7 @@
 #define USUAL_LOW 20.0F
 #define USUAL_SPAN 215.0F
 
-enum { BLOCKS_IN_THE_MEAN = 64 };
+enum { BLOCKS_IN_THE_MEAN = 64, CELLS = MRF_BLOCK / MRF_CELL };
 
 /* Half the logarithm of a ratio of variances, and exactly 0 at 1. */
 static float log_deviation(float ratio) {
@@ -37,7 +37,7 @@ static void describe(int channels, float level, float unit, const float spectrum
     }
 }
 
-static void describe_whole(const mrf_noise *noise, mrf_block_condition *whole) {
+static void describe_whole(const mrf_noise *noise, float share, mrf_block_condition *whole) {
     enum { FIRST = 1, END = 3 * MRF_NOISE_KNOTS / 4 }; /* the darker three quarters, where most pixels lie */
     float shares[3] = {0}, variance = 0;
     for (int c = 0; c < noise->channels; c++) {
@@ -48,12 +48,26 @@ static void describe_whole(const mrf_noise *noise, mrf_block_condition *whole) {
     variance = fmaxf(variance, LEAST_LEVEL * LEAST_LEVEL);
     for (int c = 0; c < noise->channels; c++)
         shares[c] /= variance;
-    describe(noise->channels, sqrtf(variance), 1, noise->spectrum, shares, whole);
+    describe(noise->channels, sqrtf(variance * share), 1, noise->spectrum, shares, whole);
+    whole->share = share;
     whole->real_level = sqrtf(variance);
+}
+
+/* Rows and columns count the map's cells. */
+static float cell_share(const mrf_found_noise *found, int row, int column) {
+    return found->shares ? found->shares[(size_t)row * found->cells_across + column] : 1;
+}
+
+static float block_share(const mrf_found_noise *found, int row, int column) {
+    float sum = 0;
+    for (int i = 0; i < CELLS * CELLS; i++)
+        sum += cell_share(found, row * CELLS + i / CELLS, column * CELLS + i % CELLS);
+    return sum / (CELLS * CELLS);
 }
 
 static void describe_found(const mrf_found_noise *found, size_t index, mrf_block_condition *block) {
     const mrf_noise_map *map = found->map;
+    const float share = block_share(found, (int)(index / map->across), (int)(index % map->across));
     const mrf_finding *finding = &map->findings[index];
     float spectrum[3][MRF_NOISE_BANDS], shares[3];
     for (int c = 0; c < map->channels; c++) {
@@ -63,7 +77,9 @@ static void describe_found(const mrf_found_noise *found, size_t index, mrf_block
             spectrum[c][band] = factor * expf(2 * mrf_clamp(finding->spectrum[c][band], -5, 3));
     }
     const float level = mrf_noise_map_level(map, index);
-    describe(map->channels, level * found->strength, USUAL_SPAN / map->tones.span, spectrum, shares, block);
+    describe(map->channels, level * found->strength * sqrtf(share), USUAL_SPAN / map->tones.span, spectrum,
+             shares, block);
+    block->share = share;
     block->real_level = fmaxf(level * fminf(found->strength, 1), LEAST_LEVEL);
     block->slope = mrf_clamp(finding->slope, -MRF_STEEPEST_SLOPE, MRF_STEEPEST_SLOPE);
     /* The cells' variances keep their mean, if half of them lie on either side. */
@@ -99,7 +115,7 @@ void mrf_condition_on(const mrf_noise *noise, mrf_found_noise found, mrf_conditi
     if (map)
         average_features(condition);
     else
-        describe_whole(noise, &condition->whole);
+        describe_whole(noise, found.shares ? found.mean_share : 1, &condition->whole);
 }
 
 static size_t block_index(const mrf_found_noise *found, int row, int column) {
@@ -107,8 +123,11 @@ static size_t block_index(const mrf_found_noise *found, int row, int column) {
 }
 
 void mrf_condition_block(const mrf_condition *condition, int row, int column, mrf_block_condition *block) {
-    if (condition->found.map)
-        describe_found(&condition->found, block_index(&condition->found, row, column), block);
+    const mrf_found_noise *found = &condition->found;
+    if (found->map)
+        describe_found(found, block_index(found, row, column), block);
+    else if (found->shares)
+        describe_whole(condition->noise, block_share(found, found->top + row, found->left + column), block);
     else
         *block = condition->whole;
 }
@@ -134,7 +153,8 @@ static float guide_clipping(const mrf_condition *condition, const float *means, 
 
 void mrf_condition_guide(const mrf_condition *condition, int row, int column,
                          const mrf_block_condition *block, const float *means, float *guide) {
-    const mrf_noise_map *map = condition->found.map;
+    const mrf_found_noise *found = &condition->found;
+    const mrf_noise_map *map = found->map;
     const float each = condition->channels == 1 ? 1 : 1.0F / 3;
     float mean = 0, variance = 0; /* the second relative to the block's */
     for (int c = 0; c < condition->channels; c++) {
@@ -147,11 +167,14 @@ void mrf_condition_guide(const mrf_condition *condition, int row, int column,
     if (map) {
         mean = (mean - map->tones.low) / map->tones.span;
         factor = expf(block->slope *
-                      mrf_cell_tone(&map->blocks[block_index(&condition->found, row, column)], mean));
+                      mrf_cell_tone(&map->blocks[block_index(found, row / CELLS, column / CELLS)], mean));
         unit *= factor;
         mean = USUAL_LOW + USUAL_SPAN * mean;
     }
-    guide[MRF_GUIDE_LEVEL] = factor * block->level;
+    const float merged =
+        sqrtf(cell_share(found, found->top * CELLS + row, found->left * CELLS + column) / block->share);
+    unit *= merged;
+    guide[MRF_GUIDE_LEVEL] = factor * merged * block->level;
     guide[MRF_GUIDE_REAL_LEVEL] = factor * block->real_level * (map ? 1 : condition->noise->real_share);
     guide[MRF_GUIDE_BRIGHTNESS] = mrf_clamp(mean, 0, 255) * (1.0F / 128) - 1;
     variance *= guide_clipping(condition, means, guide);

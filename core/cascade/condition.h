@@ -29,6 +29,7 @@ typedef struct {
     float features[MRF_MOST_FEATURES];
     float level, real_level, sigma; /* the last is the deviation of all but the 8×8 blocks' means */
     float slope;
+    float share; /* of the variance that merging left; `level` and `sigma` include it */
 } mrf_block_condition;
 
 typedef struct {
@@ -45,7 +46,7 @@ void mrf_condition_on(const mrf_noise *noise, mrf_found_noise found, mrf_conditi
 
 void mrf_condition_block(const mrf_condition *condition, int row, int column, mrf_block_condition *block);
 
-/* A cell's floats, from its block and the mean of each of its channels. */
+/* The floats of the cell at (row, column), from its block and the mean of each of its channels. */
 void mrf_condition_guide(const mrf_condition *condition, int row, int column,
                          const mrf_block_condition *block, const float *means, float *guide);
 

@@ -67,7 +67,8 @@ static double gradient_of(const mrf_learner *learner, const mrf_example *example
         return mrf_cascade_gradient(&self->packed, example, (mrf_found_noise){0}, NULL, gradient, scratch);
     mrf_survey_lesson lesson;
     mrf_survey_lesson_begin(&lesson, survey, upload, self->packed.isa, (char *)scratch + self->stage_bytes);
-    const mrf_found_noise found = {&lesson.map, 1, 1, upload->left / MRF_BLOCK, upload->top / MRF_BLOCK};
+    const mrf_found_noise found = {&lesson.map, 1, 1, .left = upload->left / MRF_BLOCK,
+                                   .top = upload->top / MRF_BLOCK};
     const double loss =
         mrf_cascade_gradient(&self->packed, example, found, lesson.d_findings, gradient, scratch);
     return loss + (teaches_survey ? mrf_survey_lesson_end(&lesson, d_survey) : 0);

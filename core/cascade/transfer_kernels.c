@@ -44,8 +44,8 @@ static void observe_cells(const mrf_source *source, int cell_row, const mrf_obse
         for (int c = 0; c < channels; c++)
             for (int i = 0; i < MRF_CELL; i++)
                 means[c] += sums[(MRF_STATE_MARGIN + x + i) * channels + c];
-        mrf_condition_guide(observed->condition, top / MRF_BLOCK, x / MRF_BLOCK, &blocks[x / MRF_BLOCK],
-                            means, guide);
+        mrf_condition_guide(observed->condition, cell_row, x / MRF_CELL, &blocks[x / MRF_BLOCK], means,
+                            guide);
     }
 }
 

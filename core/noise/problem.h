@@ -12,6 +12,11 @@ typedef struct {
     const mrf_noise_map *map;
     float strength, chroma_strength;
     int left, top; /* the map's block at which the picture starts */
+    /* NULL, or for each cell the share of the variance that is left after frames were merged. Clipping came
+     * before that. These also hold where there is no map. */
+    const float *shares;
+    int cells_across;
+    float mean_share;
 } mrf_found_noise;
 
 typedef struct {

@@ -275,8 +275,8 @@ TEST(cascade_stages_with_any_parameters_keep_each_channels_mean) {
     mrf_noise_map map = map_of(cascade, &source);
     map.tones.pile_low = -INFINITY;
     map.tones.pile_high = INFINITY;
-    double *result =
-        plain_cascade_solve(cascade, noisy, WIDTH, WIDTH, NULL, (mrf_found_noise){&map, 1, 1, 0, 0}, false);
+    double *result = plain_cascade_solve(cascade, noisy, WIDTH, WIDTH, NULL,
+                                         (mrf_found_noise){&map, 1, 1, .left = 0}, false);
     double sums[3] = {0}, moved = 0;
     for (int i = 0; i < SAMPLES; i++) {
         sums[i % 3] += result[i] - noisy[i];
