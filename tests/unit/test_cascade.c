@@ -106,7 +106,7 @@ static void check_against_plain(mrf_cascade_shape shape, int width, int height) 
     mrf_problem problem = {mrf_array_source(noisy, width, height, shape.channels), .noise = &noise};
     mrf_noise_map map = map_of(cascade, &problem.observed);
     /* At the faintest strength the responses and the change both meet their limits. */
-    const mrf_found_noise cases[] = {{0}, {&map, 0.5F, 1.5F, 0, 0}, {&map, 0.03F, 1, 0, 0}};
+    const mrf_found_noise cases[] = {{0}, {&map, 0.5F, 1.5F, .left = 0}, {&map, 0.03F, 1, .left = 0}};
     for (size_t which = 0; which < MRF_COUNT(cases); which++) {
         problem.found = cases[which];
         double *expected = plain_cascade_solve(cascade, noisy, width, height, &noise, problem.found, true);
@@ -327,7 +327,7 @@ static double plain_loss(mrf_learner *learner, const mrf_example *example) {
     const mrf_source source = mrf_array_source(example->noisy, SIDE, SIDE, example->channels);
     mrf_noise_map map = map_of(cascade, &source);
     map.is_clipped_low = true;
-    const mrf_found_noise found = {example->upload ? &map : NULL, 1, 1, 0, 0};
+    const mrf_found_noise found = {example->upload ? &map : NULL, 1, 1, .left = 0};
     double *result = plain_cascade_solve(cascade, example->noisy, SIDE, SIDE, example->noise, found, false),
            squares = 0;
     mrf_noise_map_free(&map);
