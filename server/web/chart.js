@@ -33,7 +33,7 @@ function trend(values) {
  */
 export function drawCurve(chart, points) {
   const { width, height } = chart.viewBox.baseVal;
-  const [left, right, top, bottom] = [64, width - 8, 12, height - 28];
+  const [left, right, top, bottom] = [80, width - 8, 12, height - 28];
   const losses = points.map(([, loss]) => loss);
   const [low, high] = [Math.min(...losses), Math.max(...losses)];
   const lastStep = points.at(-1)?.[0] ?? 0;

@@ -16,6 +16,8 @@ import { MOST_ZIP_BYTES, zip } from "./zip.js";
 
 /** @type {Record<string, string>} By the subtype of a content type, where that is not the extension itself. */
 const EXTENSIONS = { jpeg: "jpg", tiff: "tif", "x-adobe-dng": "dng" };
+/** HEIC and camera raw come back in another format. */
+const WRITTEN_EXTENSION = /\.(jpe?g|png|tiff?|webp|avif|dng|fits?)$/i;
 const FORMATS_WITH_PAGES = ["tiff", "fits"];
 
 /**
@@ -66,9 +68,9 @@ export function showDownloads(picture, pictures, mode) {
   element("download-all").hidden = resultsOf(pictures, mode).length < 2;
   if (!chosen) return;
   const { format } = chosen.order.parameters;
-  const { name } = picture.file;
-  const extension = format ? `.${EXTENSIONS[format] ?? format}` : name.slice(stemOf(name).length);
-  element("result-curl").replaceChildren(orderAsCurl(picture.file, chosen.order, chosen.stem + extension));
+  const extension = format ? EXTENSIONS[format] ?? format : WRITTEN_EXTENSION.exec(picture.file.name)?.[1];
+  const name = extension ? `${chosen.stem}.${extension}` : null;
+  element("result-curl").replaceChildren(orderAsCurl(picture.file, chosen.order, name));
 }
 
 /**

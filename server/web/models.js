@@ -80,6 +80,7 @@ async function showRecord({ name, created_at }, place) {
   const verdict = verdictOn(metrics, recipe);
   const words = make("p", "verdict", verdict.text);
   words.dataset.outcome = verdict.outcome;
+  place.querySelector("dl")?.append(...terms({ Dataset: recipe.dataset }));
   place.append(words, make("p", "hint", scopeOf(metrics, recipe)), make("dl", "figures", ...scores(metrics, recipe)));
 }
 

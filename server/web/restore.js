@@ -77,11 +77,11 @@ export async function restore(file, order, signal, watch = () => {}) {
 /**
  * @param {File} file
  * @param {Order} order
- * @param {string} outputName
+ * @param {string | null} outputName null leaves it to the server, which then needs the upload's
  */
 export function orderAsCurl(file, order, outputName) {
-  const upload = order.mask
-    ? [...formFile("image", file.name), ...formFile("mask", MASK_NAME)]
-    : ["--data-binary", `@${file.name}`];
-  return curlBox([...upload, "-o", outputName], `v1/${order.route}`, order.parameters);
+  const upload = order.mask || !outputName ? formFile("image", file.name) : ["--data-binary", `@${file.name}`];
+  const mask = order.mask ? formFile("mask", MASK_NAME) : [];
+  const output = outputName ? ["-o", outputName] : ["-OJ"];
+  return curlBox([...upload, ...mask, ...output], `v1/${order.route}`, order.parameters);
 }

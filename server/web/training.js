@@ -114,8 +114,7 @@ async function submitTraining() {
     dataset,
     ...start,
     max_seconds: input("training-seconds").valueAsNumber,
-    description: input("training-description").value.trim()
-      || `Trained on ${dataset}, from ${start.from ?? "nothing"}.`,
+    description: input("training-description").value.trim() || `Trained from ${start.from ?? "nothing"}.`,
     ...(namesake && { replace: true }),
   };
   return submit("v1/trainings", {}, new Blob([JSON.stringify(recipe)], { type: "application/json" }));

@@ -10,7 +10,7 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.remote.file_detector import UselessFileDetector
 
 from tests.browser.firefox import firefox
-from tests.browser.page import Page
+from tests.browser.page import Page, slow
 from tests.browser.proxy import Proxy
 
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
@@ -52,7 +52,7 @@ def firefox_driver(downloads, tmp_path_factory):
         yield driver
 
 
-@pytest.fixture(params=["chromium", pytest.param("firefox", marks=pytest.mark.slow)])
+@pytest.fixture(params=["chromium", slow("firefox")])
 def page(request, tmp_path, downloads):
     """In Chromium, a test fails if the page threw, or broke its own security policy."""
     driver = request.getfixturevalue(f"{request.param}_driver")

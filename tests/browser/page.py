@@ -13,6 +13,11 @@ from tests.bench.images import decode
 from tests.daemon import PATIENCE_SECONDS
 
 
+def slow(*values):
+    """A case that `make test` leaves out, since another one covers its kind."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 class Page:
     def __init__(self, driver, folder, downloads):
         self.driver = driver

@@ -9,6 +9,7 @@ import tifffile
 from selenium.webdriver import Keys
 
 from tests.bench.images import add_noise, decode, encode
+from tests.browser.page import slow
 from tests.product.scenes import noisy_file, scene
 
 SMALL = encode(add_noise(scene(32, 24)[..., 0], 25, seed=0))
@@ -89,7 +90,7 @@ def test_settings_belong_to_their_picture(page, daemon):
     page.shown("#result-curl", "model=quality'")
 
 
-@pytest.mark.parametrize("model", ["quality", "gsm-pairwise"])
+@pytest.mark.parametrize("model", [slow("quality"), "gsm-pairwise"])
 def test_every_view_comes_with_a_legend_and_changes_no_setting(page, proxy, model):
     page.open(proxy.url, {"small.png": SMALL})
     page.choose("#model", model)
@@ -108,7 +109,7 @@ def test_every_view_comes_with_a_legend_and_changes_no_setting(page, proxy, mode
     assert not proxy.queries("method=mmse&output=uncertainty")  # the result's own job holds it
 
 
-@pytest.mark.parametrize("name", ["dim.tif", "dim.png"])
+@pytest.mark.parametrize("name", [slow("dim.tif"), "dim.png"])
 def test_a_dim_picture_is_shown_and_saved_as_bright_as_it_should_look(page, daemon, name):
     dim = tiff(4 * add_noise(scene()[..., 0], 10, seed=0))
     if name.endswith("png"):
@@ -123,7 +124,7 @@ def test_a_dim_picture_is_shown_and_saved_as_bright_as_it_should_look(page, daem
         assert np.abs(decode(page.downloaded(saved)).astype(float) - screen).mean() <= tolerance
 
 
-@pytest.mark.parametrize("layout", ["imagej", "interleaved"])
+@pytest.mark.parametrize("layout", ["imagej", slow("interleaved")])
 def test_a_stack_is_stepped_through_and_comes_back_whole(page, daemon, layout):
     stack = np.full((3, 2, 32, 48), 500.0) + np.random.default_rng(0).normal(0, 40, (3, 2, 32, 48))
     for index, plane in enumerate(stack.reshape(6, 32, 48)):
@@ -172,7 +173,7 @@ def test_a_moving_slider_solves_only_what_is_on_screen(page, daemon, proxy):
     assert page.downloaded("large-denoised.png") == daemon.post("/v1/denoise", file, strength=strength).body
 
 
-@pytest.mark.parametrize("format", ["avif", "fits"])
+@pytest.mark.parametrize("format", ["avif", slow("fits")])
 def test_a_format_that_browsers_lack_is_shown_and_saved(page, daemon, format):
     file = daemon.post("/v1/denoise", noisy_file(), format=format, strength=0).checked().body
     page.open(daemon.url, {f"sky.{format}": file})

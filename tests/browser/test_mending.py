@@ -8,6 +8,7 @@ from PIL import Image
 from selenium.webdriver import Keys
 
 from tests.bench.images import decode, encode
+from tests.browser.page import slow
 
 GROUND = 90
 
@@ -88,7 +89,7 @@ def test_a_mask_is_not_lost_unasked(page, daemon):
     assert decode(page.downloaded("mask.png"))[22:26, 22:26].min() == 255
 
 
-@pytest.mark.parametrize("format", ["webp", "png", "jpeg"])
+@pytest.mark.parametrize("format", ["webp", slow("png"), slow("jpeg")])
 def test_a_turned_picture_is_mended(page, daemon, format):
     exif, file = Image.Exif(), io.BytesIO()
     exif[0x0112] = 6

@@ -55,6 +55,13 @@ def test_the_curl_line_gives_the_download_and_a_name_stays_text(page, daemon):
     assert decode(saved).dtype == np.uint16
 
 
+def test_the_curl_line_lets_the_server_name_a_result_of_unknown_format(page, daemon):
+    page.open(daemon.url, {"shot.heic": noisy_file("jpeg")})
+    line = page.find("#result-curl pre").text
+    subprocess.run(["bash", "-c", f"{line} --silent --noproxy '*'"], cwd=page.folder, check=True)
+    assert is_denoised((page.folder / "shot-denoised.jpg").read_bytes())
+
+
 @pytest.mark.parametrize("by_pasting", [False, True])
 def test_pictures_can_be_dropped_and_pasted(page, daemon, by_pasting):
     if by_pasting and not page.is_chromium:
@@ -140,6 +147,7 @@ def test_it_works_under_a_path_prefix(page, proxy):
     assert all(path.startswith(PREFIX) for path in proxy.paths)
 
 
+@pytest.mark.slow
 def test_it_works_over_tls(page, start_daemon, tmp_path):
     files = {"tls_certificate": tmp_path / "certificate.pem", "tls_key": tmp_path / "key.pem"}
     subprocess.run(

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.bench.images import add_noise, encode, psnr
+from tests.browser.page import slow
 from tests.product.scenes import noisy_file, scene
 
 ENDLESS = {"kind": "rd", "from": "rd", "dataset": "scenes", "steps": 10**7, "patch": 16, "batch": 1}
@@ -49,7 +50,7 @@ def test_jobs_bear_their_files_names_and_a_double_click_does_one_thing(page, tra
     assert page.downloaded("second-denoised.png") == expected
 
 
-@pytest.mark.parametrize("section, selector", [("train", "#training-status"), ("jobs", "#job-list")])
+@pytest.mark.parametrize("section, selector", [("train", "#training-status"), slow("jobs", "#job-list")])
 def test_a_training_is_followed_through_a_reload_and_a_restart(page, proxy, trainer, section, selector):
     proxy.behind = trainer
     job = trainer.post("/v1/trainings", document={"name": "own", **ENDLESS}).json()
@@ -88,7 +89,8 @@ def test_a_training_ends_in_a_verdict_pictures_and_a_model_to_use(page, trainer)
     page.press("own")
     score = trainer.get("/v1/models/own").json()["training"]["metrics"]["psnr"]
     details = page.shown("#model-detail", "PSNR now").text
-    assert "Trained on scenes, from fast." in details and "Made" in details and f"{int(score)}." in details
+    for words in ("Trained from fast.", "Made", "Dataset\nscenes", f"PSNR now\n{int(score)}."):
+        assert words in details
     page.press("Delete")
     page.agree("Delete it")
     page.until(lambda: "own" not in page.find("#model-list").text)
