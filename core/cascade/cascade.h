@@ -16,7 +16,7 @@
 #define MRF_CASCADE_CASCADE_H
 
 #include "core/base/context.h"
-#include "core/model.h"
+#include "core/base/model.h"
 #include "core/noise/problem.h"
 
 #define MRF_LARGEST_RESPONSE 48.0F

@@ -90,7 +90,9 @@ static bool build_model(const mrf_learner *learner, mrf_model *model, mrf_error 
                          .colour = learner->channels == 1 ? other : trained};
     if (trained && (other || !self->other_part))
         return true;
-    mrf_model_free(model);
+    mrf_cascade_free(trained);
+    mrf_cascade_free(other);
+    *model = (mrf_model){0};
     return false;
 }
 

@@ -149,8 +149,9 @@ __attribute__((nonnull)) static double contrast(const mrf_learner *base, const m
 }
 
 static bool build_model(const mrf_learner *base, mrf_model *model, mrf_error *error) {
-    *model =
-        (mrf_model){.kind = MRF_KIND_GSM, .prior = mrf_prior_copy(((const gsm_learner *)base)->prior, error)};
+    *model = (mrf_model){.kind = MRF_KIND_GSM,
+                         .method = MRF_METHOD_MMSE,
+                         .prior = mrf_prior_copy(((const gsm_learner *)base)->prior, error)};
     return model->prior != NULL;
 }
 

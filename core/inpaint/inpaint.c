@@ -8,7 +8,7 @@
 /* The coarser levels together take about this share of a level's time. */
 #define COARSE_SHARE 0.3
 
-static bool solve(const mrf_prior *prior, const mrf_problem *problem, const mrf_inpaint_options *options,
+static bool solve(const mrf_prior *prior, const mrf_problem *problem, const mrf_prior_method *options,
                   const mrf_context *context, mrf_mmse_report *worst, mrf_error *error) {
     if (options->map)
         return mrf_map_solve(prior, problem, options->map, context, error);
@@ -24,7 +24,7 @@ static bool solve(const mrf_prior *prior, const mrf_problem *problem, const mrf_
 
 /* Each call halves the picture, so the depth is at most the logarithm of its side. */
 // NOLINTNEXTLINE(misc-no-recursion)
-static bool fill(const mrf_prior *prior, const mrf_problem *problem, const mrf_inpaint_options *options,
+static bool fill(const mrf_prior *prior, const mrf_problem *problem, const mrf_prior_method *options,
                  const mrf_context *context, mrf_mmse_report *report, mrf_error *error) {
     mrf_pyramid_level level;
     bool is_done = mrf_pyramid_level_start(&level, problem, error);
@@ -40,8 +40,8 @@ static bool fill(const mrf_prior *prior, const mrf_problem *problem, const mrf_i
     return is_done;
 }
 
-bool mrf_inpaint(const mrf_prior *prior, const mrf_problem *problem, const mrf_inpaint_options *options,
-                 const mrf_context *context, mrf_mmse_report *report, mrf_error *error) {
+bool mrf_prior_solve(const mrf_prior *prior, const mrf_problem *problem, const mrf_prior_method *options,
+                     const mrf_context *context, mrf_mmse_report *report, mrf_error *error) {
     *report = (mrf_mmse_report){0};
     if (!problem->missing)
         return solve(prior, problem, options, context, report, error);
@@ -52,7 +52,7 @@ bool mrf_inpaint(const mrf_prior *prior, const mrf_problem *problem, const mrf_i
     return fill(prior, problem, options, context, report, error);
 }
 
-size_t mrf_inpaint_bytes(const mrf_prior *prior, const mrf_inpaint_options *options, int width, int height,
+size_t mrf_inpaint_bytes(const mrf_prior *prior, const mrf_prior_method *options, int width, int height,
                          int channels, int threads) {
     size_t bytes = options->map
                        ? mrf_map_solve_bytes(prior, options->map, width, height, true, threads)

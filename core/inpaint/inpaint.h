@@ -11,16 +11,16 @@
 typedef struct {
     const mrf_map_options *map;
     const mrf_mmse_options *mmse;
-} mrf_inpaint_options;
+} mrf_prior_method;
 
 /* Writes what mrf_map_solve or mrf_mmse_solve would, and is the same as they are when `problem->missing` is
  * NULL. Where the noise's level is 0, known pixels come back exactly. It fails with MRF_UNPROCESSABLE if
  * every pixel is missing. MAP leaves `report` zeroed. */
-bool mrf_inpaint(const mrf_prior *prior, const mrf_problem *problem, const mrf_inpaint_options *options,
-                 const mrf_context *context, mrf_mmse_report *report, mrf_error *error);
+bool mrf_prior_solve(const mrf_prior *prior, const mrf_problem *problem, const mrf_prior_method *options,
+                     const mrf_context *context, mrf_mmse_report *report, mrf_error *error);
 
 /* The memory that it allocates, if up to `threads` of its tasks run at once. */
-size_t mrf_inpaint_bytes(const mrf_prior *prior, const mrf_inpaint_options *options, int width, int height,
+size_t mrf_inpaint_bytes(const mrf_prior *prior, const mrf_prior_method *options, int width, int height,
                          int channels, int threads);
 
 #endif

@@ -6,7 +6,7 @@
 #define MRF_PRIOR_PRIOR_H
 
 #include "core/base/error.h"
-#include "core/model.h"
+#include "core/base/model.h"
 
 #define MRF_MAX_FILTER_SIDE 15
 #define MRF_MAX_EXPERTS 128

@@ -4,8 +4,8 @@
 #define MRF_TRAIN_LEARNER_H
 
 #include "core/base/context.h"
+#include "core/base/model.h"
 #include "core/base/random.h"
-#include "core/model.h"
 #include "core/noise/noise.h"
 #include "core/simulate/upload.h"
 

@@ -12,14 +12,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define FORMAT_VERSION 2 /* which added a cascade's surveys */
+#define FORMAT_VERSION 2 /* which added a cascade's surveys, and the method */
 #define LONGEST_DESCRIPTION 2000
 #define SPREAD_LEVELS 2 /* of nesting, whose members each get a line */
 
 static const char *const kind_names[] = {"rd", "foe", "gsm", "cascade", NULL};
+static const char *const method_names[] = {"map", "mmse", NULL};
 
 typedef struct {
-    int version, kind;
+    int version, kind, method;
     char *description;
     json_t *experts, *tuning, *grey, *colour, *training;
 } model_record;
@@ -31,6 +32,7 @@ static const field model_fields[] = {
     {"colour", FIELD_JSON, .offset = offsetof(model_record, colour)},
     {"version", FIELD_INT, offsetof(model_record, version), .low = 1, .high = FORMAT_VERSION},
     {"kind", FIELD_CHOICE, offsetof(model_record, kind), .choices = kind_names},
+    {"method", FIELD_CHOICE, offsetof(model_record, method), .choices = method_names},
     {"description", FIELD_TEXT, .offset = offsetof(model_record, description)},
     {"training", FIELD_JSON, .offset = offsetof(model_record, training)},
 };
@@ -38,6 +40,10 @@ static const field_table model_table = {"model field", model_fields, MRF_COUNT(m
 
 const char *model_kind_name(mrf_kind kind) {
     return kind_names[kind];
+}
+
+static mrf_method usual_method(mrf_kind kind) {
+    return kind == MRF_KIND_GSM ? MRF_METHOD_MMSE : MRF_METHOD_MAP;
 }
 
 /* Comes first, since a newer format may have fields that this one lacks. */
@@ -62,11 +68,14 @@ static bool build_model(const model_record *record, mrf_model *model, mrf_error 
     if (record->training && !json_is_object(record->training))
         return mrf_fail(error, MRF_INVALID, "the model field 'training' must be an object");
     model->kind = record->kind;
+    model->method = record->method == FIELD_UNSET ? usual_method(model->kind) : (mrf_method)record->method;
     const bool is_cascade = model->kind == MRF_KIND_CASCADE;
     if (is_cascade ? record->experts || record->tuning : record->grey || record->colour)
         return mrf_fail(error, MRF_INVALID, "a model of the kind %s has no field %s",
                         model_kind_name(model->kind),
                         is_cascade ? "'experts' or 'tuning'" : "'grey' or 'colour'");
+    if (is_cascade && model->method != MRF_METHOD_MAP)
+        return mrf_fail(error, MRF_INVALID, "a cascade's 'method' is always map");
     if (is_cascade)
         return cascade_from_json(record->grey, record->colour, model, error);
     return (model->prior = prior_from_json(record->experts, record->tuning, error)) != NULL;
@@ -85,8 +94,10 @@ bool model_from_json(const json_t *document, mrf_model *model, mrf_error *error)
 }
 
 json_t *model_to_json(const mrf_model *model, mrf_error *error) {
-    json_t *document = json_pack("{si ss}", "version", model->prior ? 1 : FORMAT_VERSION, "kind",
-                                 model_kind_name(model->kind));
+    /* A file that version 1 can hold says so, and an older program reads it. */
+    const char *method = model->method == usual_method(model->kind) ? NULL : method_names[model->method];
+    json_t *document = json_pack("{si ss ss*}", "version", model->prior && !method ? 1 : FORMAT_VERSION,
+                                 "kind", model_kind_name(model->kind), "method", method);
     if (!document)
         (void)mrf_out_of_memory(error);
     else if (model->prior ? prior_to_json(model->prior, document, error)

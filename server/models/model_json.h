@@ -3,7 +3,7 @@
 #define SERVER_MODELS_MODEL_JSON_H
 
 #include "core/base/context.h"
-#include "core/model.h"
+#include "core/kinds/kind.h"
 
 #include <jansson.h>
 

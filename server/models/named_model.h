@@ -3,7 +3,7 @@
 #define SERVER_MODELS_NAMED_MODEL_H
 
 #include "core/base/context.h"
-#include "core/model.h"
+#include "core/base/model.h"
 
 #include <jansson.h>
 

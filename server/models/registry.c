@@ -212,7 +212,8 @@ bool model_registry_remove(model_registry *registry, const char *name, mrf_error
 
 static json_t *summary_of(const named_model *named) {
     static const char *const origins[] = {"shipped", "models_dir", "added"};
-    json_t *methods = named->model.prior ? json_pack("[ss]", "map", "mmse") : json_pack("[s]", "map");
+    json_t *methods = mrf_table_of(&named->model)->is_generative ? json_pack("[ss]", "map", "mmse")
+                                                                 : json_pack("[s]", "map");
     return json_pack("{ss ss so ss ss}", "name", named->name, "kind", model_kind_name(named->model.kind),
                      "methods", methods, "origin", origins[named->origin], "description", named->description);
 }

@@ -3,7 +3,6 @@
 #include "server/models/shipped.h"
 
 #include "core/base/numbers.h"
-#include "core/cascade/cascade.h"
 #include "server/models/model_json.h"
 #include "server/support/buffer.h"
 #include "server/support/json.h"
@@ -50,15 +49,19 @@ static const mrf_model *default_model(mrf_error *error) {
     return is_loaded ? &model : NULL;
 }
 
+static mrf_surveys own_surveys(const mrf_model *model) {
+    const mrf_kind_table *table = mrf_table_of(model);
+    return (mrf_surveys){table->survey(model, 1), table->survey(model, 3)};
+}
+
 bool surveys_of(const mrf_model *model, mrf_surveys *surveys, mrf_error *error) {
-    *surveys = model ? (mrf_surveys){mrf_cascade_survey(model->grey), mrf_cascade_survey(model->colour)}
-                     : (mrf_surveys){0};
+    *surveys = model ? own_surveys(model) : (mrf_surveys){0};
     if (surveys->grey && surveys->colour)
         return true;
     const mrf_model *standard = default_model(error);
     if (!standard)
         return false;
-    surveys->grey = surveys->grey ? surveys->grey : mrf_cascade_survey(standard->grey);
-    surveys->colour = surveys->colour ? surveys->colour : mrf_cascade_survey(standard->colour);
+    surveys->grey = surveys->grey ? surveys->grey : own_surveys(standard).grey;
+    surveys->colour = surveys->colour ? surveys->colour : own_surveys(standard).colour;
     return true;
 }

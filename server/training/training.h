@@ -4,7 +4,7 @@
 
 #include "core/base/context.h"
 #include "core/base/image.h"
-#include "core/model.h"
+#include "core/base/model.h"
 
 #include <jansson.h>
 

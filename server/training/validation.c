@@ -12,10 +12,7 @@ bool validation_score(const mrf_model *model, const float *survey, const mrf_tra
     bool ok = (memory && result) || mrf_out_of_memory(error);
     mrf_context silent = *context;
     silent.report_progress = NULL;
-    const mrf_solve_options solving = {.model = model,
-                                       .method =
-                                           model->kind == MRF_KIND_GSM ? MRF_METHOD_MMSE : MRF_METHOD_MAP,
-                                       .max_samples = FEW_SAMPLES};
+    const mrf_solve_options solving = {.model = model, .method = model->method, .max_samples = FEW_SAMPLES};
     *scores = (validation_scores){0};
     for (size_t i = 0; ok && i < VALIDATION_CROPS; i++) {
         const mrf_training_picture *picture = &pictures[i % count];

@@ -3,6 +3,7 @@
 #include "core/cascade/bound.h"
 #include "core/cascade/learner.h"
 #include "core/cascade/start.h"
+#include "core/kinds/kind.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/plain_cascade.h"
 

@@ -47,7 +47,7 @@ static void damage(int pixel, float value) {
         given.noisy[pixel * given.channels + c] = value;
 }
 
-static bool solve(const mrf_inpaint_options *options, const mrf_context *context, outcome *result) {
+static bool solve(const mrf_prior_method *options, const mrf_context *context, outcome *result) {
     const mrf_potential potential = mrf_broad_mixture(8, 1);
     mrf_prior *prior = mrf_pairwise_prior(&potential, &result->error);
     CHECK_OK(prior, result->error);
@@ -62,14 +62,14 @@ static bool solve(const mrf_inpaint_options *options, const mrf_context *context
                                  .image = &sinks[0],
                                  .uncertainty = options->mmse ? &sinks[1] : NULL,
                                  .sample = options->mmse ? &sinks[2] : NULL};
-    const bool is_done = mrf_inpaint(prior, &problem, options, context, &result->report, &result->error);
+    const bool is_done = mrf_prior_solve(prior, &problem, options, context, &result->report, &result->error);
     free(prior);
     return is_done;
 }
 
 static void sample(mrf_mmse_options options, outcome *result) {
     const mrf_context context = {.isa = mrf_isa_best()};
-    CHECK_OK(solve(&(mrf_inpaint_options){.mmse = &options}, &context, result), result->error);
+    CHECK_OK(solve(&(mrf_prior_method){.mmse = &options}, &context, result), result->error);
 }
 
 static bool are_equal(const float *a, const float *b) {
@@ -112,8 +112,8 @@ TEST(mmse_depends_on_the_seed_and_not_on_the_order_of_tasks) {
     FOR_EACH_ISA(isa) {
         const mrf_mmse_options options = {.max_samples = 9, .chains = 3};
         const mrf_context plain = {.isa = isa}, hostile = test_hostile_context(isa);
-        CHECK_OK(solve(&(mrf_inpaint_options){.mmse = &options}, &plain, &first), first.error);
-        CHECK_OK(solve(&(mrf_inpaint_options){.mmse = &options}, &hostile, &second), second.error);
+        CHECK_OK(solve(&(mrf_prior_method){.mmse = &options}, &plain, &first), first.error);
+        CHECK_OK(solve(&(mrf_prior_method){.mmse = &options}, &hostile, &second), second.error);
         CHECK(are_equal(first.image, second.image) && are_equal(first.uncertainty, second.uncertainty));
         CHECK(first.report.r_hat == second.report.r_hat);
         CHECK(first.report.samples == 9 && !first.report.has_converged);
@@ -161,7 +161,7 @@ TEST(mmse_reports_steady_progress_and_stops_when_cancelled) {
     make_scene(30, 30, 3, 15);
     double latest = 0;
     mrf_context context = {.isa = mrf_isa_best(), .owner = &latest, .report_progress = note_progress};
-    const mrf_inpaint_options options = {.mmse = &(mrf_mmse_options){0}};
+    const mrf_prior_method options = {.mmse = &(mrf_mmse_options){0}};
     CHECK_OK(solve(&options, &context, &first), first.error);
     CHECK_NEAR(latest, 1, 1e-9);
     latest = 0;
@@ -181,8 +181,8 @@ static void damage_scene(float sigma, float value) {
 
 TEST(inpaint_keeps_known_pixels_and_never_reads_the_others) {
     const mrf_context context = test_hostile_context(mrf_isa_best());
-    const mrf_inpaint_options methods[] = {{.map = &(mrf_map_options){0}},
-                                           {.mmse = &(mrf_mmse_options){.max_samples = 100}}};
+    const mrf_prior_method methods[] = {{.map = &(mrf_map_options){0}},
+                                        {.mmse = &(mrf_mmse_options){.max_samples = 100}}};
     for (size_t method = 0; method < MRF_COUNT(methods); method++) {
         damage_scene(0, 255);
         CHECK_OK(solve(&methods[method], &context, &first), first.error);
@@ -209,7 +209,7 @@ TEST(inpaint_needs_one_known_pixel) {
     for (int i = 1; i < 90 * 3; i++)
         damage(i, 0);
     const mrf_context context = {.isa = mrf_isa_best()};
-    const mrf_inpaint_options options = {.map = &(mrf_map_options){0}};
+    const mrf_prior_method options = {.map = &(mrf_map_options){0}};
     CHECK_OK(solve(&options, &context, &first), first.error);
     CHECK_NEAR(first.image[90 * 3 - 1], given.clean[0], 0.5);
     damage(0, 0);

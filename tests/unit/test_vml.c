@@ -1,4 +1,5 @@
 #include "core/base/memory.h"
+#include "core/kinds/kind.h"
 #include "core/map/map.h"
 #include "core/vml/start.h"
 #include "core/vml/vml.h"
