@@ -5,7 +5,7 @@
 
 #include "core/cascade/expert.h"
 #include "core/cascade/patch.h"
-#include "core/simd/product.h"
+#include "core/matrix/product.h"
 
 /* A tile computes this many more cells across than it owns slots: two for the filters on each side, and
  * one whose patch reaches in. */

@@ -7,7 +7,7 @@
 #include "core/base/numbers.h"
 #include "core/cascade/cascade.h"
 #include "core/cascade/condition.h"
-#include "core/simd/product.h"
+#include "core/matrix/product.h"
 
 #define MRF_STATE_MARGIN (MRF_CASCADE_LONGEST_STRIDE / 2)
 

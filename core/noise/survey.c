@@ -1,8 +1,8 @@
 #include "core/noise/survey.h"
 
 #include "core/base/numbers.h"
+#include "core/matrix/product.h"
 #include "core/noise/polls.h"
-#include "core/simd/product.h"
 
 #include <math.h>
 #include <string.h>

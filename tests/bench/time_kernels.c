@@ -3,7 +3,7 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/base/random.h"
-#include "core/simd/product.h"
+#include "core/matrix/product.h"
 
 #include <math.h>
 #include <stdio.h>

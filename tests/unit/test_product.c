@@ -1,5 +1,5 @@
 #include "core/base/random.h"
-#include "core/simd/product.h"
+#include "core/matrix/product.h"
 #include "tests/unit/harness.h"
 
 enum { ROWS = 37, WIDEST = MRF_PRODUCT_WIDEST };

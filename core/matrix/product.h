@@ -1,7 +1,7 @@
 /* The matrix products that carry nearly all of a cascade's work. Where that is faster, they round their
  * factors to 16 bits: bfloat16 with AVX-512 BF16, and integers with AVX2. Every width is a multiple of 16. */
-#ifndef MRF_SIMD_PRODUCT_H
-#define MRF_SIMD_PRODUCT_H
+#ifndef MRF_MATRIX_PRODUCT_H
+#define MRF_MATRIX_PRODUCT_H
 
 #include "core/simd/isa.h"
 

@@ -1,6 +1,6 @@
 /* All precisions share one loop over 32-bit words. A word holds one float, or two 16-bit values that are
  * multiplied and added in one instruction. */
-#include "core/simd/product.h"
+#include "core/matrix/product.h"
 
 #include "core/base/numbers.h"
 #include "core/simd/vector.h"
