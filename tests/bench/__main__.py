@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from tests.bench import features, jobs, quality, real, report, service, speed, training
+from tests.bench import features, jobs, quality, raw, real, report, service, speed, training, uploads
 from tests.bench.daemon import DEFAULT_PROGRAM
 from tests.bench.plan import CORES, Plan, Size
 from tests.bench.plot import plot
@@ -24,16 +24,21 @@ SECTIONS: dict[str, Callable[[Plan], Iterator[Row]]] = {
     "service": service.service,
     "quality": quality.our_quality,
     "real": real.real,
+    "uploads": uploads.uploads,
+    "uncertainty": uploads.uncertainty,
+    "raw": raw.raw_quality,
+    "raw-cost": raw.raw_cost,
     "large": real.large,
     "features": features.features,
     "training": training.training,
     "jobs": jobs.jobs,
     "solvers": speed.solvers,
     "peer-quality": quality.peer_quality,
+    "peer-uploads": uploads.peer_uploads,
 }
 USUAL = ["speed", "avx2", "service", "quality", "features"]
 # Their rows don't depend on the machine's state, so those of several runs may stand side by side.
-TIMELESS = ["quality", "real", "peer-quality"]
+TIMELESS = ["quality", "real", "uploads", "uncertainty", "raw", "peer-quality", "peer-uploads"]
 
 
 def size(text: str) -> Size:

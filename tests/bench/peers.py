@@ -22,8 +22,9 @@ from tests.bench.results import Values, medians, seconds_for
 NLM = "OpenCV non-local means"
 ONNX = "FFDNet, ONNX Runtime"
 BF16 = "FFDNet, PyTorch bf16"
+INT8 = "FFDNet, PyTorch int8"
 FLOAT32 = "FFDNet, PyTorch float32"
-MODULES = {NLM: "cv2", ONNX: "onnxruntime", BF16: "torch", FLOAT32: "torch"}
+MODULES = {NLM: "cv2", ONNX: "onnxruntime", BF16: "torch", INT8: "torch", FLOAT32: "torch"}
 
 # ONNX Runtime reads the processor's features itself, and has no such switch.
 WITHOUT_AVX512 = {
@@ -71,7 +72,7 @@ def ffdnet_onnx(folder: Path, colour: bool) -> Denoiser:
     return denoise
 
 
-def ffdnet_layers(colour: bool, bf16: bool) -> Denoiser:
+def ffdnet_layers(colour: bool, peer: str) -> Denoiser:
     """FFDNet's convolutions, channels last, with random weights: only the time means anything."""
     import torch
 
@@ -83,8 +84,17 @@ def ffdnet_layers(colour: bool, bf16: bool) -> Denoiser:
         for inputs, outputs in zip(widths, widths[1:])
         for layer in (torch.nn.Conv2d(inputs, outputs, 3, padding=1), torch.nn.ReLU(inplace=True))
     ]
-    form = {"dtype": torch.bfloat16 if bf16 else torch.float32, "memory_format": torch.channels_last}
+    form = {"dtype": torch.bfloat16 if peer == BF16 else torch.float32, "memory_format": torch.channels_last}
     network = torch.nn.Sequential(*layers[:-1]).to(**form)
+    if peer == INT8:
+        from torch.ao import quantization
+
+        pairs = [[str(index), str(index + 1)] for index in range(0, len(layers) - 2, 2)]
+        network = quantization.QuantWrapper(quantization.fuse_modules(network.eval(), pairs))
+        network.qconfig = quantization.get_default_qconfig("x86")
+        network = quantization.prepare(network)
+        network(torch.rand(1, widths[0], 32, 32))
+        network = quantization.convert(network)
 
     def denoise(noisy: Array, sigma: float) -> Array:
         with torch.inference_mode():
@@ -98,7 +108,7 @@ def ffdnet_layers(colour: bool, bf16: bool) -> Denoiser:
 def denoiser(peer: str, folder: Path, colour: bool) -> Denoiser:
     if peer == NLM:
         return non_local_means
-    return ffdnet_onnx(folder, colour) if peer == ONNX else ffdnet_layers(colour, peer == BF16)
+    return ffdnet_onnx(folder, colour) if peer == ONNX else ffdnet_layers(colour, peer)
 
 
 def available(plan: Plan, *peers: str) -> list[str]:
@@ -107,6 +117,8 @@ def available(plan: Plan, *peers: str) -> list[str]:
     for peer in peers:
         if not importlib.util.find_spec(MODULES[peer]):
             print(f"Skipping {peer}: this Python has no {MODULES[peer]}; see docs/benchmarks.md.")
+        elif peer == BF16 and "avx512_bf16" not in Path("/proc/cpuinfo").read_text():
+            print(f"Skipping {peer}: this processor would only emulate bfloat16.")
         elif peer == ONNX and not list(plan.peers.glob("ffdnet-*.onnx")):
             print(f"Skipping {peer}: {plan.peers} does not hold its weights; see --peers.")
         else:

@@ -4,7 +4,7 @@ import html
 import math
 from collections.abc import Iterator
 
-from tests.bench.peers import BF16, MODULES, NLM, ONNX
+from tests.bench.peers import INT8, MODULES, NLM, ONNX
 from tests.bench.plan import PAPER, SIGMA
 from tests.bench.report import quality_and_time
 from tests.bench.results import Results
@@ -12,8 +12,8 @@ from tests.bench.speed import MODELS
 
 PANEL_WIDTH, HEIGHT = 440, 350
 LEFT, RIGHT, TOP, BOTTOM = 48, PANEL_WIDTH - 20, 48, HEIGHT - 52
-LABELS = {NLM: "OpenCV NLM", ONNX: "FFDNet ONNX", BF16: "FFDNet bf16"}
-CROWDED_LABELS = {ONNX: (0, 20, "middle"), BF16: (-12, -11, "start")}
+LABELS = {NLM: "OpenCV NLM", ONNX: "FFDNet ONNX", INT8: "FFDNet int8"}
+CROWDED_LABELS = {ONNX: (0, 20, "middle"), INT8: (-12, -11, "start")}
 STYLE = """
 text { font: 12px system-ui, sans-serif; fill: #626262 } line { stroke: #e4e4e4 }
 .title { font-size: 14px; font-weight: 600; fill: #1a1a1a }

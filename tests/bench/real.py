@@ -3,13 +3,17 @@
 import statistics
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
 from tests.bench.daemon import Client, serve
 from tests.bench.images import Array, add_noise, decode, encode, load, psnr
 from tests.bench.plan import SIGMA, Plan, Size
 from tests.bench.results import Row, medians
 
 AUTOMATIC, TOLD = "no parameters", "sigma given"
-REAL_SETS = ("cc15", "confocal")
+REAL_SETS = {"cc15": "test", "confocal": "test", "polyu": "validate", "w2s": "validate"}
+SCALED_APART = "w2s"  # so a gain and an offset are fitted before scoring
+FAST = "no parameters, `fast`"
 WHITE_CASES = [(name, sigma) for name in ("bsd68", "cbsd68") for sigma in (5, 15, 25, 50)]
 CLIPPED_CASE, CLEAN_CASE = f"bsd68, σ {SIGMA}, 8-bit PNG", "cbsd68, no noise"
 HIGHEST_PSNR = 60  # a picture that comes back unchanged would outweigh all others in a mean
@@ -20,15 +24,22 @@ def white_case(image_set: str, sigma: int) -> str:
     return f"{image_set}, σ {sigma}, unclipped"
 
 
+def fitted(result: Array, truth: Array) -> Array:
+    line = np.polyfit(result.ravel().astype(float), truth.ravel().astype(float), 1)
+    return np.asarray(np.polyval(line, result))
+
+
 def score(client: Client, case: str, pairs: Iterable[tuple[bytes, Array]], **parameters: object) -> Row:
     results = ((decode(client.denoise(file, **parameters).body), truth) for file, truth in pairs)
+    if case == SCALED_APART:
+        results = ((fitted(result, truth), truth) for result, truth in results)
     scores = [min(psnr(*result), HIGHEST_PSNR) for result in results]
     values = {"psnr": statistics.mean(scores), "worst_psnr": min(scores), "images": len(scores)}
-    return Row(TOLD if parameters else AUTOMATIC, case, values)
+    return Row(TOLD if "sigma" in parameters else FAST if "model" in parameters else AUTOMATIC, case, values)
 
 
 def real_pairs(plan: Plan, name: str) -> list[tuple[bytes, Array]]:
-    shots = sorted((plan.data / "test" / name).glob("*_real.*"))[: plan.images]
+    shots = sorted((plan.data / REAL_SETS[name] / name).glob("*_real.*"))[: plan.images]
     return [(shot.read_bytes(), load(shot.with_name(shot.name.replace("_real", "_mean")))) for shot in shots]
 
 
@@ -40,7 +51,8 @@ def noisy_pairs(plan: Plan, name: str, sigma: int, format: str) -> list[tuple[by
 def real(plan: Plan) -> Iterator[Row]:
     with serve(plan.program) as daemon:
         for name in REAL_SETS:
-            yield score(daemon, name, real_pairs(plan, name))
+            yield score(daemon, name, real_pairs(plan, name), format="png")
+            yield score(daemon, name, real_pairs(plan, name), format="png", model="fast")
         yield score(daemon, CLIPPED_CASE, noisy_pairs(plan, "bsd68", SIGMA, "png"))
         yield score(daemon, CLEAN_CASE, noisy_pairs(plan, "cbsd68", 0, "png"))
         for name, sigma in WHITE_CASES:

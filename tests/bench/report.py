@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from tests.bench.peers import BF16, FLOAT32, MODULES, NLM, ONNX
+from tests.bench.peers import BF16, FLOAT32, INT8, MODULES, NLM, ONNX
 from tests.bench.plan import PAPER, SIGMA
 from tests.bench.quality import quality_case
 from tests.bench.results import Results, Row
@@ -31,6 +31,8 @@ COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
     "psnr": ("PSNR", "{:.2f} dB".format),
     "worst_psnr": ("lowest", "{:.2f} dB".format),
     "ssim": ("SSIM", "{:.4f}".format),
+    "coverage": ("within two deviations", "{:.1%}".format),
+    "error_ratio": ("error, top quarter ÷ bottom", "{:.2f}".format),
     "images": ("images", "{:.0f}".format),
     "solve_seconds": ("solve", duration),
     "request_seconds": ("HTTP request", duration),
@@ -72,6 +74,17 @@ def by_case(rows: list[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: order.index(row.case))
 
 
+def side_by_side(rows: list[Row]) -> str:
+    """PSNR, with a column for each subject."""
+    scores = {(row.case, row.subject): row.values["psnr"] for row in rows}
+    cases, subjects = (list(dict.fromkeys(key[part] for key in scores)) for part in (0, 1))
+    lines = (
+        [case, *(cell(scores.get((case, subject), math.nan), "{:.2f}".format) for subject in subjects)]
+        for case in cases
+    )
+    return markdown(["case", *subjects], lines, 1)
+
+
 def ranking(rows: list[Row]) -> list[Row]:
     """Each feature at the largest size at which OpenCV ran too, the slowest beside it first."""
     largest = {row.subject: row for row in rows if "peer_seconds" in row.values}
@@ -92,7 +105,7 @@ def ranking(rows: list[Row]) -> list[Row]:
 
 def ratios(results: Results, section: str) -> str:
     rows = by_case(results.rows(section))
-    rivals = [peer for peer in (NLM, ONNX, BF16, FLOAT32) if any(row.subject == peer for row in rows)]
+    rivals = [peer for peer in (NLM, ONNX, BF16, INT8, FLOAT32) if any(row.subject == peer for row in rows)]
 
     def both(row: Row, peer: str) -> str:
         found = (
@@ -108,7 +121,7 @@ def ratios(results: Results, section: str) -> str:
 def quality_and_time(results: Results, subject: str, colour: bool) -> tuple[float, float]:
     """PSNR at the usual sigma, and the solve's time at the papers' size. PyTorch runs ONNX's network."""
     section, scored = (
-        ("peer-quality", ONNX if subject == BF16 else subject) if subject in MODULES else ("quality", subject)
+        ("peer-quality", ONNX if subject == INT8 else subject) if subject in MODULES else ("quality", subject)
     )
     psnr = results.value(section, scored, quality_case("cbsd68" if colour else "bsd68", SIGMA), "psnr")
     return psnr, results.value("speed", subject, speed_case(PAPER, colour), "solve_seconds")
@@ -123,7 +136,7 @@ def headline(results: Results) -> str:
         return [subject if subject in MODULES else f"**mrfd `{subject}`**", *cells]
 
     return markdown(
-        ["", "grey", "time", "colour", "time"], map(line, ["quality", "fast", ONNX, BF16, NLM]), 1
+        ["", "grey", "time", "colour", "time"], map(line, ["quality", "fast", ONNX, INT8, NLM]), 1
     )
 
 
@@ -149,6 +162,8 @@ def blocks(results: Results) -> dict[str, str]:
             name: table(by_case(results.rows(name)))
             for name in ("speed", "avx2", "solvers", "service", "training", "jobs", "real", "large")
         },
+        **{name: table(by_case(results.rows(name))) for name in ("uncertainty", "raw", "raw-cost")},
+        "uploads": side_by_side(results.rows("uploads", "peer-uploads")),
         **{f"{name}-ratios": ratios(results, name) for name in ("speed", "avx2")},
         "features": table(results.rows("features")),
         "features-ranking": table(ranking(results.rows("features"))),

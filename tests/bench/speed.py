@@ -18,7 +18,7 @@ def speed_case(size: Size, colour: bool) -> str:
 
 
 def request_times(client: Client, file: bytes, model: str) -> Values:
-    reply = client.denoise(file, model=model, sigma=SIGMA)
+    reply = client.denoise(file, model=model)
     return {"solve_seconds": reply.stage_seconds("solve"), "request_seconds": reply.seconds}
 
 
@@ -30,7 +30,7 @@ def side_by_side(plan: Plan, sizes: list[Size], isa: str, rivals: list[str]) -> 
             for case, picture in pictures.items():
                 file = encode(picture)
                 for model in plan.models or MODELS:
-                    options: dict[str, object] = {"model": model, "sigma": SIGMA, "isa": isa}
+                    options: dict[str, object] = {"model": model, "isa": isa}
                     yield Row(
                         model,
                         case,
@@ -47,13 +47,13 @@ def side_by_side(plan: Plan, sizes: list[Size], isa: str, rivals: list[str]) -> 
 
 
 def speed(plan: Plan) -> Iterator[Row]:
-    rivals = peers.available(plan, peers.NLM, peers.ONNX, peers.BF16)
+    rivals = peers.available(plan, peers.NLM, peers.ONNX, peers.BF16, peers.INT8)
     return side_by_side(plan, plan.sizes or [Size(128, 128), PAPER, SCREEN], "auto", rivals)
 
 
 def speed_with_avx2(plan: Plan) -> Iterator[Row]:
-    """Without AVX-512, bf16 is emulated, and PyTorch is far faster in float32."""
-    return side_by_side(plan, plan.sizes or [PAPER], "avx2", peers.available(plan, peers.NLM, peers.FLOAT32))
+    rivals = peers.available(plan, peers.NLM, peers.INT8, peers.FLOAT32)
+    return side_by_side(plan, plan.sizes or [PAPER], "avx2", rivals)
 
 
 def solvers(plan: Plan) -> Iterator[Row]:

@@ -4,9 +4,10 @@ import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tests.bench import real
+from tests.bench import raw, real, uploads
 from tests.bench.jobs import LATENCY_CASE, SCALING_CASE, STRIPES_CASE, TINY_CASE
-from tests.bench.peers import BF16, NLM, ONNX
+from tests.bench.kinds import KINDS
+from tests.bench.peers import INT8, NLM, ONNX
 from tests.bench.plan import CAMERA, PAPER, THUMBNAIL, Size
 from tests.bench.quality import IMPORTED, quality_case
 from tests.bench.results import Results
@@ -25,7 +26,7 @@ PSNR_GOALS = {
 }
 SPEED_GOALS = [
     ("quality", "solve", ONNX, 4),
-    ("quality", "solve", BF16, 2),
+    ("quality", "request", INT8, 4),
     ("quality", "request", ONNX, 3),
     ("fast", "request", NLM, 10),
     ("rd", "request", NLM, 3),
@@ -93,13 +94,32 @@ def service_targets(results: Results) -> Iterator[Target]:
 
 def real_targets(results: Results) -> Iterator[Target]:
     automatic = functools.partial(results.value, "real", real.AUTOMATIC)
-    for case, goal in {"cc15": 37.9, "confocal": 37.2, real.CLIPPED_CASE: 29, real.CLEAN_CASE: 42}.items():
+    goals = {"cc15": 38.1, "confocal": 37.2, "polyu": 38.4, "w2s": 34.15}
+    for case, goal in {**goals, real.CLIPPED_CASE: 29, real.CLEAN_CASE: 48}.items():
         yield Target(f"no parameters, {case}", automatic(case, "psnr"), goal, "{:.2f} dB")
+    for case in ("cc15", "polyu"):
+        loss = automatic(case, "psnr") - results.value("real", real.FAST, case, "psnr")
+        yield Target(f"`fast` behind `quality`, {case}", loss, 0.5, "{:.2f} dB", True)
     worst = automatic(real.CLEAN_CASE, "worst_psnr")
-    yield Target(f"no parameters, {real.CLEAN_CASE}, the lowest", worst, 36, "{:.2f} dB")
+    yield Target(f"no parameters, {real.CLEAN_CASE}, the lowest", worst, 40, "{:.2f} dB")
     for case in (real.white_case(*pair) for pair in real.WHITE_CASES):
         loss = results.value("real", real.TOLD, case, "psnr") - automatic(case, "psnr")
         yield Target(f"loss from measuring sigma, {case}", loss, 0.1, "{:.2f} dB", True)
+
+
+def upload_targets(results: Results) -> Iterator[Target]:
+    def lead(case: str) -> float:
+        ours = results.value("uploads", "quality", case, "psnr")
+        return ours - results.value("peer-uploads", uploads.PEER, case, "psnr")
+
+    yield Target(f"lead over {uploads.PEER}, {uploads.MEAN_CASE}", lead(uploads.MEAN_CASE), 1.5, "{:.2f} dB")
+    yield Target(f"lead over {uploads.PEER}, the least of any kind", min(map(lead, KINDS)), 0, "{:.2f} dB")
+    for case in map(raw.shot_case, raw.PHOTONS):
+        ours, theirs = (results.value("raw", who, case, "psnr") for who in (real.AUTOMATIC, raw.PEER))
+        yield Target(f"lead over {raw.PEER}, {case}", ours - theirs, 1, "{:.2f} dB")
+    cost = functools.partial(results.value, "raw-cost", real.AUTOMATIC)
+    slowing = cost(raw.LARGE_RAW, "request_seconds") / cost(raw.LARGE_JPEG, "request_seconds")
+    yield Target(f"{raw.LARGE_RAW} against a JPEG", slowing, 1.5, "{:.2f}×", True)
 
 
 def size_targets(results: Results) -> Iterator[Target]:
@@ -129,5 +149,6 @@ def job_targets(results: Results) -> Iterator[Target]:
 def targets(results: Results) -> list[Target]:
     seconds = results.value("training", "rd", PAPER_CASE, "seconds")
     training = Target(f"training `rd` on {PAPER_CASE}", seconds, 60, "{:.0f} s", True)
-    groups = (model_targets, real_targets, size_targets, solver_targets, service_targets, job_targets)
+    groups = [model_targets, real_targets, upload_targets, size_targets]
+    groups += [solver_targets, service_targets, job_targets]
     return [*(target for group in groups for target in group(results)), training]
