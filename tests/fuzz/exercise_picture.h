@@ -28,8 +28,9 @@ static inline void check_written(const picture *source, picture_format format, p
         return;
     picture again;
     mrf_error error;
-    require(picture_decode(file.data, file.size, &(picture_reading){.destination = format, .stays_in_process = true}, &(mrf_context){0},
-                           &again, &error),
+    require(picture_decode(file.data, file.size,
+                           &(picture_reading){.destination = format, .stays_in_process = true},
+                           &(mrf_context){0}, &again, &error),
             error.detail);
     require(again.page_count == source->page_count || format == PICTURE_FITS, "pages were lost");
     const bool is_exact =
@@ -53,7 +54,8 @@ static inline void check_header(const picture *decoded, const picture_header *he
 }
 
 static inline void convert(const uint8_t *bytes, size_t size, picture_format destination) {
-    const picture_reading reading = {{.max_pixels = 20000, .max_pages = 20}, destination, .stays_in_process = true};
+    const picture_reading reading = {
+        {.max_pixels = 20000, .max_pages = 20}, destination, .stays_in_process = true};
     const mrf_context context = {.isa = mrf_isa_best()};
     picture_header header;
     picture decoded;
@@ -63,7 +65,8 @@ static inline void convert(const uint8_t *bytes, size_t size, picture_format des
         return;
     check_header(&decoded, &header);
     /* A change of type, as depth=float makes, has a stack's description rewritten. */
-    if (destination == PICTURE_TIFF && decoded.pages->type == MRF_U16 && !decoded.pages->has_alpha && size % 3 == 0)
+    if (destination == PICTURE_TIFF && decoded.pages->type == MRF_U16 && !decoded.pages->has_alpha &&
+        size % 3 == 0)
         decoded.pages->type = MRF_I16;
     picture_bytes file;
     if (picture_encode(&decoded, &(picture_writing){destination, .strip_metadata = size % 5 == 0}, &context,
@@ -79,11 +82,13 @@ static inline void exercise_picture(const uint8_t *bytes, size_t size, picture_f
     picture_header header;
     picture_format result;
     mrf_error error;
-    if (!picture_probe(bytes, size, &(picture_reading){.stays_in_process = true}, &header, &error) || header.format != format)
+    if (!picture_probe(bytes, size, &(picture_reading){.stays_in_process = true}, &header, &error) ||
+        header.format != format)
         return;
     require(picture_recognise(bytes, size, &result, &error), error.detail);
     convert(bytes, size, result);
-    convert(bytes, size, (picture_format)((result + 1 + size / 2 % (PICTURE_FORMAT_COUNT - 1)) % PICTURE_FORMAT_COUNT));
+    convert(bytes, size,
+            (picture_format)((result + 1 + size / 2 % (PICTURE_FORMAT_COUNT - 1)) % PICTURE_FORMAT_COUNT));
 }
 
 #endif

@@ -25,7 +25,7 @@ static void develop_rows(void *argument, size_t index, void *scratch) {
         for (int c = 0; c < 3; c++)
             balanced[c] = mrf_clamp(balanced[c] * camera->gains[c], -1, 1);
         matrix_apply(&camera->to_srgb, balanced, shown);
-        for (int c = 0; c < colours; c++)
+        for (int c = 0; c < colours && c < 3; c++)
             mrf_sample_set(job->developed, at + c, scale * light_encode(srgb, camera->exposure * shown[c]));
     }
 }

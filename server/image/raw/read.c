@@ -44,6 +44,7 @@ bool tiff_is_raw(const uint8_t *bytes, size_t size) {
 }
 
 static bool open_file(const decoding *job, libraw_data_t *raw) {
+    libraw_recycle_datastream(raw);
     return raw_succeeded(job, libraw_open_buffer(raw, (void *)job->bytes, job->size));
 }
 
