@@ -115,6 +115,9 @@ static bool read_within_limits(const child_request *request, decoding *job) {
 
 /* The process ends afterwards, so nothing is freed. */
 static bool serve_parent(void) {
+    /* A sanitizer would turn these into an exit status, which is kept for its own findings. */
+    signal(SIGSEGV, SIG_DFL);
+    signal(SIGFPE, SIG_DFL);
     const off_t size = lseek(STDIN_FILENO, 0, SEEK_END);
     const child_request *request = mmap(NULL, (size_t)size, PROT_READ, MAP_PRIVATE, STDIN_FILENO, 0);
     if (request == MAP_FAILED)
