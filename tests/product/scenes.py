@@ -2,15 +2,13 @@
 
 import numpy as np
 
+from tests import pictures
 from tests.bench.images import Array, add_noise, decode, encode, psnr
 
 
 def scene(width: int = 96, height: int = 64) -> Array:
-    """A disc on a gradient, in colour."""
-    y, x = np.mgrid[:height, :width]
-    sky = np.dstack([60 + 100 * x / width, 80 + 80 * y / height, np.full(x.shape, 170)])
-    sky[np.hypot(x - width / 3, y - height / 2) < height / 4] = (200, 160, 70)
-    return np.asarray(sky, np.float32)
+    """The tests' generated picture, in colour."""
+    return pictures.scene(max(width, height), channels=3)[:height, :width]
 
 
 def noisy_file(format: str = "png") -> bytes:

@@ -20,7 +20,8 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob
 def examples(page):
     """The shell blocks that call the daemon or the program, in order."""
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    return [block for block in blocks if re.search(r"^(\w+=\$\()?(curl|mrfd|build/mrfd) ", block, re.MULTILINE)]
+    call = re.compile(r"^(\w+=\$\()?(curl|(build/)?mrfd) ", re.MULTILINE)
+    return [block for block in blocks if call.search(block)]
 
 
 def python_of(page):
