@@ -78,11 +78,13 @@ class Page:
         self.until(control.is_enabled)
         control.click()
 
-    def pointer(self):
+    def actions(self):
         return ActionChains(self.driver, duration=0)
 
     def double_click(self, label):
-        self.pointer().double_click(self.control(label)).perform()
+        control = self.control(label)
+        self.driver.execute_script("arguments[0].scrollIntoView({block: 'nearest'})", control)
+        self.actions().double_click(control).perform()
 
     def agree(self, label):
         self.shown("#confirmation")

@@ -158,7 +158,7 @@ def test_a_moving_slider_solves_only_what_is_on_screen(page, daemon, proxy):
     show_result_alone(page)
     page.find("#canvas").send_keys("++++++")
     before = page.on_stage()
-    page.pointer().move_to_element_with_offset(page.find("#strength"), -100, 0).click_and_hold().perform()
+    page.actions().move_to_element_with_offset(page.find("#strength"), -100, 0).click_and_hold().perform()
     strength = page.value("#strength")
     page.until(lambda: np.abs(page.on_stage() - before.astype(int)).mean() > 2)
     glimpse = page.on_stage()
@@ -166,7 +166,7 @@ def test_a_moving_slider_solves_only_what_is_on_screen(page, daemon, proxy):
     _, _, width, height = map(int, proxy.queries("strength=")[-1]["region"].split(","))
     assert width * height < 480 * 320 / 10
 
-    page.pointer().release().perform()
+    page.actions().release().perform()
     page.until(lambda: "region" not in proxy.queries("strength=")[-1] and not page.find_all("#work li"))
     page.until(lambda: np.abs(page.on_stage() - glimpse.astype(int)).max() <= 1)
     page.press("Download")

@@ -25,7 +25,7 @@ def paint_the_middle(page, url, files):
     page.shown("#picture-size", "48")
     page.choose("#model", "rd")
     assert not page.find("#mend").is_enabled() and not page.find("#download").is_enabled()
-    page.pointer().drag_and_drop_by_offset(page.find("#canvas"), 8, 0).perform()
+    page.actions().drag_and_drop_by_offset(page.find("#canvas"), 8, 0).perform()
 
 
 def looks_mended(page):
@@ -39,7 +39,8 @@ def test_the_keyboard_paints_too(page, daemon):
     page.driver.get(f"{daemon.url}/#inpaint")
     page.upload({"scan.png": encode(blemished())})
     page.shown("#picture-size", "48 × 48")
-    page.find("#canvas").send_keys(Keys.SHIFT, Keys.RIGHT, Keys.NULL)
+    page.find("#canvas").send_keys("0")
+    page.actions().key_down(Keys.SHIFT).send_keys(Keys.RIGHT).key_up(Keys.SHIFT).perform()
     page.press("Fill the painted area")
     page.press("Download")
     assert np.abs(decode(page.downloaded("scan-mended.png")).astype(int) - GROUND).max() <= 2
@@ -52,9 +53,9 @@ def test_a_fill_goes_on_elsewhere_and_its_result_stays_in_view(page, proxy):
         for label in ("Jobs", "Inpaint", "other.png", "scan.png"):
             page.press(label)
     page.shown("#result")
-    assert looks_mended(page)
+    page.until(lambda: looks_mended(page))
 
-    page.pointer().move_to_element_with_offset(page.find("#canvas"), -80, -80).click().perform()
+    page.actions().move_to_element_with_offset(page.find("#canvas"), -80, -80).click().perform()
     page.shown("#fill-again")
     assert looks_mended(page)
     page.press("Denoise")
@@ -98,4 +99,4 @@ def test_a_turned_picture_is_mended(page, daemon, format):
     page.shown("#picture-size", "48 × 80")
     page.press("Fill the painted area")
     page.shown("#result")
-    assert looks_mended(page)
+    page.until(lambda: looks_mended(page))
