@@ -3,7 +3,7 @@
 #include "core/base/order.h"
 #include "core/noise/outliers.h"
 
-enum { FEWEST_PIXELS = 64, THINNEST = MRF_NOISE_BLOCK, STRIP_SAMPLES = 4096, RUN = 256 };
+enum { FEWEST_PIXELS = 64, THINNEST = MRF_BLOCK, STRIP_SAMPLES = 4096, RUN = 256 };
 
 static size_t block_count(int width, int height) {
     return (size_t)mrf_ceil_div(width, MRF_BLOCK) * (size_t)mrf_ceil_div(height, MRF_BLOCK);

@@ -125,6 +125,25 @@ static void plot(pen *tool) {
     }
 }
 
+/* A scatter plot, stippling, or dotted grid lines. */
+static void scatter(pen *tool) {
+    mrf_random *random = tool->random;
+    const int side = tool->side,
+              pitch = mrf_random_chance(random, 0.35F) ? 8 + mrf_random_below(random, 50) : 0;
+    const int gap = 2 + mrf_random_below(random, 5), size = mrf_random_chance(random, 0.8F) ? 1 : 2;
+    for (int line = 0; pitch && line < side; line += pitch) {
+        for (int along = 0; along < side; along += gap) {
+            fill(tool, line, along, 1, 1);
+            fill(tool, along, line, 1, 1);
+        }
+    }
+    for (int dots = pitch ? 0 : (int)(mrf_random_log_uniform(random, 1e-3F, 0.06F) * (float)(side * side));
+         dots > 0; dots--) {
+        const int x = mrf_random_below(random, side);
+        fill(tool, x, mrf_random_below(random, side), size, size);
+    }
+}
+
 void mrf_drawing_add(float *const planes[3], int side, int channels, bool covers, mrf_random *random) {
     pen tool = {planes, side, channels, random, .is_smooth = mrf_random_chance(random, 0.65F)};
     dip(&tool);
@@ -146,8 +165,10 @@ void mrf_drawing_add(float *const planes[3], int side, int channels, bool covers
     }
     dip(&tool);
     const float kind = mrf_random_uniform(random, 0, 1);
+    if (covers && mrf_random_chance(random, kind > 0.8F ? 0.7F : 0.15F))
+        scatter(&tool);
     if (kind < 0.35F)
         plot(&tool);
-    if (kind > 0.25F && kind < 0.9F)
+    if (kind > 0.25F && kind < 0.87F)
         write_lines(&tool);
 }

@@ -148,6 +148,42 @@ void mrf_scene_halftone(const mrf_canvas *canvas) {
     }
 }
 
+void mrf_scene_pattern(const mrf_canvas *canvas) {
+    enum { MOST_COLOURS = 16, TILE = 96 };
+    const bool repeats = mrf_chance(canvas, 0.45F), is_grey = mrf_chance(canvas, 0.5F);
+    const int colours = mrf_chance(canvas, 0.6F) ? 2 : 3 + mrf_random_below(canvas->random, MOST_COLOURS - 2);
+    float palette[MOST_COLOURS][3] = {{0}};
+    for (int i = 0; i < colours; i++)
+        for (int c = 0; c < canvas->channels; c++)
+            palette[i][c] =
+                c && is_grey ? palette[i][0]
+                             : mrf_clamp(mrf_uniform(canvas, i == 0 ? 150 : -80, i == 1 ? 100 : 335), 0, 255);
+    const int across = repeats ? 2 + mrf_random_below(canvas->random, 9) : TILE,
+              down = !repeats && mrf_chance(canvas, 0.15F) ? 1 : across;
+    const float inked =
+        repeats ? mrf_between(canvas, 0.01F, 0.6F) : mrf_uniform(canvas, 0.3F, 1 - 1 / (float)colours);
+    uint8_t tile[TILE * TILE] = {1};
+    for (int i = 1; i < across * down; i++)
+        tile[i] =
+            mrf_chance(canvas, inked) ? (uint8_t)(1 + mrf_random_below(canvas->random, colours - 1)) : 0;
+    const float size = repeats ? mrf_between(canvas, 0.9F, 2.5F) : mrf_between(canvas, 2, 9),
+                cell = mrf_chance(canvas, 0.7F) ? fmaxf(floorf(size), 1) : size;
+    const int shift = mrf_chance(canvas, 0.4F) ? 0 : mrf_random_below(canvas->random, 16),
+              side = canvas->side;
+    int columns[MRF_LARGEST_PLANE];
+    for (int x = 0; x < side; x++)
+        columns[x] = (int)((float)(x + shift) / cell) % across;
+    const float softness = mrf_uniform(canvas, -1.2F, 0.8F);
+    for (int c = 0; c < canvas->channels; c++) {
+        for (int y = 0; y < side; y++) {
+            const uint8_t *row = tile + (size_t)((int)((float)(y + shift) / cell) % down) * across;
+            for (int x = 0; x < side; x++)
+                canvas->scene[c][y * side + x] = palette[row[columns[x]]][c];
+        }
+        mrf_canvas_blur(canvas, canvas->scene[c], softness, canvas->scene[c]);
+    }
+}
+
 void mrf_scene_regrade(const mrf_canvas *canvas) {
     const float exponent = mrf_between(canvas, 0.7F, 1.8F), exposure = mrf_between(canvas, 0.3F, 1.25F),
                 black = fmaxf(mrf_uniform(canvas, -20, 20), 0);

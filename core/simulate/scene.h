@@ -21,6 +21,10 @@ void mrf_scene_haze(const mrf_canvas *canvas);
 /* Screened print: dots whose size gives the tone. */
 void mrf_scene_halftone(const mrf_canvas *canvas);
 
+/* What looks random or is as fine as noise, and is meant: bar codes, pixel art, hatching and grids of dots.
+ */
+void mrf_scene_pattern(const mrf_canvas *canvas);
+
 /* These change the scene that is there. */
 
 /* Another exposure, contrast and tint. */

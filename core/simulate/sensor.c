@@ -134,9 +134,9 @@ void mrf_sensor_grain(const mrf_canvas *canvas) {
 }
 
 /* Floyd and Steinberg's. */
-void mrf_sensor_dither(const mrf_canvas *canvas) {
+void mrf_sensor_dither(const mrf_canvas *canvas, int levels) {
     const int side = canvas->side;
-    const float step = 255 / (float)(int)mrf_between(canvas, 3, 20);
+    const float step = 255 / (float)(levels - 1);
     for (int c = 0; c < canvas->channels; c++) {
         float *carried = memset(canvas->spare, 0, sizeof(float) * (canvas->count + side + 1));
         for (int i = 0; i < canvas->count; i++) {

@@ -14,7 +14,7 @@ void mrf_sensor_camera(const mrf_canvas *canvas, float level);
 void mrf_sensor_grain(const mrf_canvas *canvas);
 
 /* The error of dithering to a few levels. */
-void mrf_sensor_dither(const mrf_canvas *canvas);
+void mrf_sensor_dither(const mrf_canvas *canvas, int levels);
 
 typedef struct {
     float gain;   /* grey levels for each photon */

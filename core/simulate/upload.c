@@ -37,6 +37,7 @@ typedef struct {
     mrf_upload_order order;
     noise_source source;
     bool is_eight_bit;
+    bool is_art; /* whose lone dots are meant */
     mrf_detector detector;
     mrf_upload upload;
     float *observed, *sound, *clean, *noise, *weights;
@@ -101,21 +102,48 @@ static void draw_photograph(const simulation *run) {
         memcpy(canvas->scene[c], canvas->scene[0], sizeof(float) * canvas->count);
 }
 
-static void draw_scene(const simulation *run) {
+/* A photograph in black and white dots, which are the picture and no noise. */
+static void draw_stippled(const simulation *run) {
+    mrf_canvas grey = run->canvas;
+    draw_photograph(run);
+    grey.channels = 1;
+    mrf_sensor_dither(&grey, 2);
+    mrf_canvas_mix(&grey, grey.scene[0], 1, grey.noise[0], 1, 0);
+    mrf_canvas_blur(&grey, grey.scene[0], mrf_uniform(&grey, -1.2F, 0.6F), grey.scene[0]);
+    for (int c = 1; c < run->canvas.channels; c++)
+        memcpy(grey.scene[c], grey.scene[0], sizeof(float) * grey.count);
+}
+
+static void draw_art(const simulation *run) {
+    const mrf_canvas *canvas = &run->canvas;
+    const float kind = mrf_uniform(canvas, 0, 1);
+    if (kind < 0.5F)
+        mrf_drawing_add(canvas->scene, canvas->side, canvas->channels, true, canvas->random);
+    else if (kind < 0.6F)
+        mrf_scene_halftone(canvas);
+    else if (kind < 0.7F)
+        draw_stippled(run);
+    else
+        mrf_scene_pattern(canvas);
+}
+
+static void draw_scene(simulation *run) {
     const mrf_canvas *canvas = &run->canvas;
     const bool is_any = run->order.kind == MRF_UPLOAD_ANY;
+    const float art_share = run->source == CLEAN                            ? 0.4F
+                            : run->source == WHITE                          ? 0.25F
+                            : run->source == CAMERA || run->source == GRAIN ? 0.12F
+                                                                            : 0;
     const float kind = !is_any ? 1
-                               : mrf_uniform(canvas, 0,
+                               : mrf_uniform(canvas, 0.11F,
                                              run->source == CLEAN   ? 0.55F
                                              : run->source == WHITE ? 0.75F
                                                                     : 1);
-    const bool is_flat_art = run->source != PHOTONS && run->source != FAINT;
+    run->is_art = is_any && mrf_chance(canvas, art_share);
     if (run->order.kind == MRF_UPLOAD_WHITE)
         mrf_scene_photograph(canvas, run->photograph, 1, 0);
-    else if (kind < 0.1F && is_flat_art)
-        mrf_drawing_add(canvas->scene, canvas->side, canvas->channels, true, canvas->random);
-    else if (kind < 0.125F && is_flat_art)
-        mrf_scene_halftone(canvas);
+    else if (run->is_art)
+        draw_art(run);
     else if (kind < 0.15F || (run->source == FAINT && kind < 0.5F))
         mrf_scene_haze(canvas);
     else if (kind < 0.24F)
@@ -124,7 +152,7 @@ static void draw_scene(const simulation *run) {
         draw_photograph(run);
     if (run->order.is_drawn_over)
         mrf_drawing_add(canvas->scene, canvas->side, canvas->channels, false, canvas->random);
-    if (kind >= 0.125F && kind < 0.145F && run->source != PHOTONS) {
+    if (kind >= 0.125F && kind < 0.145F && run->source != PHOTONS && !run->is_art) {
         for (int c = 0; c < canvas->channels; c++)
             mrf_canvas_scale(canvas, canvas->scene[c], 0.25F, 0);
         mrf_scene_add_stars(canvas, mrf_between(canvas, 5, 40), 400);
@@ -192,7 +220,7 @@ static void add_noise(simulation *run) {
     else if (run->source == GRAIN)
         mrf_sensor_grain(canvas);
     else if (run->source == DITHER)
-        mrf_sensor_dither(canvas);
+        mrf_sensor_dither(canvas, (int)mrf_between(canvas, 4, 21));
     else
         mrf_sensor_white(canvas, is_ordered                 ? run->order.sigma
                                  : run->source == CLEAN     ? 0
@@ -314,7 +342,7 @@ mrf_upload mrf_upload_simulate(mrf_upload_order order, const mrf_source *photogr
         handle(&run, extent);
     store(&run);
     interleave(&run);
-    if (is_any && !run.upload.weights && mrf_chance(canvas, 0.12F)) {
+    if (is_any && !run.upload.weights && !run.is_art && mrf_chance(canvas, 0.13F)) {
         run.upload.observed =
             memcpy(run.observed, run.sound, sizeof(float) * canvas->count * canvas->channels);
         mrf_handling_add_faults(

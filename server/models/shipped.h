@@ -7,11 +7,11 @@
 
 #include <jansson.h>
 
-/* As json_from_bytes, for a file that model_document_text wrote. */
+/* As json_from_bytes, but quicker. */
 json_t *shipped_document(const embedded_file *file, mrf_error *error);
 
 /* The surveys that find the noise for a model, which may be NULL: its own, and where it has none those of the
- * default model, which last as long as the program. */
+ * shipped cascades, which last as long as the program. */
 bool surveys_of(const mrf_model *model, mrf_surveys *surveys, mrf_error *error);
 
 #endif
