@@ -6,10 +6,11 @@
 #include <sched.h>
 #include <string.h>
 
-extern const command denoise_command, train_command, evaluate_command, serve_command, health_command;
+extern const command denoise_command, merge_command, train_command, evaluate_command, serve_command,
+    health_command;
 
 static const command *const commands[] = {
-    &serve_command, &denoise_command, &train_command, &evaluate_command, &health_command,
+    &serve_command, &denoise_command, &merge_command, &train_command, &evaluate_command, &health_command,
 };
 
 /* As it is loaded, OpenBLAS starts a thread with 128 MB for each processor that it sees, and these would

@@ -15,6 +15,7 @@ typedef struct {
     bool needs_colour;        /* they are solved together even if they are equal, or one is empty */
     bool keeps_outliers;      /* no lone pixel is taken for a fault */
     mrf_surveys surveys;      /* needed unless sigma is 0 */
+    const int *page_tracks;   /* NULL, or a number that pages share if they may show the same scene */
 } mrf_input;
 
 /* What a pixel's value is worth. */

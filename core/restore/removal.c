@@ -1,6 +1,7 @@
 #include "core/restore/removal.h"
 
 #include "core/cascade/cascade.h"
+#include "core/frames/remainder.h"
 #include "core/noise/outliers.h"
 
 /* A sigma within this factor of the level that was found is believed to be the real one. */
@@ -91,14 +92,12 @@ static mrf_rectangle surround(mrf_rectangle wanted, int reach, const mrf_source 
         mrf_min(mrf_round_up(wanted.top + wanted.height + reach, MRF_BLOCK), picture->height) - top};
 }
 
-static bool solve_whole(const mrf_solve_options *options, const mrf_removal *removal, mrf_problem problem,
-                        const mrf_context *context, mrf_convergence *convergence, mrf_error *error) {
+/* `problem.found` is zeroed but for its shares. */
+static bool solve_mended(const mrf_solve_options *options, const mrf_removal *removal, mrf_problem problem,
+                         const mrf_context *context, mrf_convergence *convergence, mrf_error *error) {
     const mrf_noise noise = noise_to_remove(removal);
-    const mrf_faulty_picture faulty = {problem.observed, removal->map};
     const mrf_cascade *cascade = mrf_model_part(options->model, noise.channels);
     problem.noise = &noise;
-    if (!removal->keeps_outliers && !problem.missing)
-        problem.observed = mrf_mended_source(&faulty);
     narrowing room;
     mrf_rectangle part = {0};
     if (removal->wanted.width && !problem.missing) {
@@ -106,10 +105,49 @@ static bool solve_whole(const mrf_solve_options *options, const mrf_removal *rem
             surround(removal->wanted, cascade ? mrf_cascade_reach(cascade) : PRIOR_REACH, &problem.observed);
         narrow(&problem, part, 1, &room);
     }
-    if (isnan(removal->sigma) && mrf_cascade_survey(cascade))
-        problem.found = (mrf_found_noise){removal->map, removal->strength, removal->chroma_strength,
-                                          part.left / MRF_BLOCK, part.top / MRF_BLOCK};
+    problem.found.map = isnan(removal->sigma) && mrf_cascade_survey(cascade) ? removal->map : NULL;
+    problem.found.strength = removal->strength;
+    problem.found.chroma_strength = removal->chroma_strength;
+    problem.found.left = part.left / MRF_BLOCK;
+    problem.found.top = part.top / MRF_BLOCK;
     return mrf_solve(options, &problem, context, convergence, error);
+}
+
+/* A prior takes one level for the whole picture, and that must do for nearly all of it. */
+static bool solve_merged(const mrf_solve_options *options, mrf_removal removal, mrf_problem problem,
+                         const mrf_frames *frames, const mrf_merged *merged, const mrf_context *context,
+                         mrf_convergence *convergence, mrf_error *error) {
+    const mrf_source source = mrf_merged_source(frames, merged);
+    mrf_remainder remainder;
+    bool ok = mrf_remainder_find(removal.survey, frames, merged, context, &remainder, error);
+    if (ok) {
+        const mrf_faulty_picture faulty = {source, &remainder.map};
+        problem.observed = removal.keeps_outliers ? source : mrf_mended_source(&faulty);
+        problem.found = (mrf_found_noise){.shares = merged->shares,
+                                          .cells_across = remainder.map.across * (MRF_BLOCK / MRF_CELL),
+                                          .mean_share = remainder.mean_share};
+        removal.map = &remainder.map;
+        removal.strength *= options->model->prior ? sqrtf(remainder.high_share) : 1;
+        ok = solve_mended(options, &removal, problem, context, convergence, error);
+    }
+    mrf_noise_map_free(&remainder.map);
+    return ok;
+}
+
+static bool solve_whole(const mrf_solve_options *options, const mrf_removal *removal, mrf_problem problem,
+                        const mrf_context *context, mrf_convergence *convergence, mrf_error *error) {
+    const mrf_faulty_picture faulty = {problem.observed, removal->map};
+    if (!removal->keeps_outliers && !problem.missing)
+        problem.observed = mrf_mended_source(&faulty);
+    if (!removal->neighbour_count)
+        return solve_mended(options, removal, problem, context, convergence, error);
+    const mrf_frames frames = {problem.observed, removal->map, &removal->summary->noise, removal->neighbours,
+                               removal->neighbour_count};
+    mrf_merged merged;
+    const bool ok = mrf_merge(&frames, context, &merged, error) &&
+                    solve_merged(options, *removal, problem, &frames, &merged, context, convergence, error);
+    mrf_merged_free(&merged);
+    return ok;
 }
 
 static bool remove_noise(const mrf_solve_options *options, mrf_removal removal, mrf_problem problem,
@@ -124,6 +162,18 @@ static bool solve_phase(const mrf_solve_options *options, mrf_removal removal, m
            (mrf_rectangle){left, top, (problem.observed.width + 1 - left) / 2,
                            (problem.observed.height + 1 - top) / 2},
            2, &room);
+    lattice lattices[MRF_MOST_FRAMES];
+    mrf_neighbour neighbours[MRF_MOST_FRAMES];
+    int count = 0;
+    for (const mrf_neighbour *whole = removal.neighbours;
+         whole < removal.neighbours + removal.neighbour_count; whole++) {
+        lattices[count] = (lattice){&whole->source, left, top, 2};
+        neighbours[count] = (mrf_neighbour){problem.observed, NULL, whole->noise_ratio};
+        neighbours[count].source.data = &lattices[count];
+        count += !whole->missing;
+    }
+    removal.neighbours = neighbours;
+    removal.neighbour_count = count;
     const mrf_rectangle wanted = removal.wanted;
     removal.wanted =
         (mrf_rectangle){wanted.left / 2, wanted.top / 2, (wanted.width + 1) / 2, (wanted.height + 1) / 2};

@@ -3,7 +3,7 @@
 #ifndef MRF_RESTORE_REMOVAL_H
 #define MRF_RESTORE_REMOVAL_H
 
-#include "core/noise/summary.h"
+#include "core/frames/merge.h"
 #include "core/restore/solve.h"
 
 /* The weights of a survey for each kind of picture. */
@@ -26,6 +26,9 @@ typedef struct {
     float strength, chroma_strength; /* the second is at least 1 */
     bool keeps_outliers;
     mrf_rectangle wanted; /* if it has a width, the results may be left out elsewhere */
+
+    const mrf_neighbour *neighbours; /* other frames that may show the same; none if any pixel is missing */
+    int neighbour_count;
 } mrf_removal;
 
 /* The removal that a request with no parameters makes. */
@@ -33,7 +36,8 @@ static inline mrf_removal mrf_default_removal(const float *survey) {
     return (mrf_removal){survey, .sigma = NAN, .strength = 1, .chroma_strength = 1};
 }
 
-/* Solves a problem whose noise is left unset. It mends faults first, and takes a mosaic's colours apart. */
+/* Solves a problem whose noise is left unset. It takes a mosaic's colours apart, mends faults, and merges the
+ * neighbours first. */
 bool mrf_remove_noise(const mrf_solve_options *options, mrf_removal removal, mrf_problem problem,
                       const mrf_context *context, mrf_convergence *convergence, mrf_error *error);
 

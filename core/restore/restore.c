@@ -1,6 +1,7 @@
 #include "core/restore/restore.h"
 
 #include "core/map/gaps.h"
+#include "core/restore/window.h"
 #include "core/restore/writer.h"
 
 #define NEGLIGIBLE_SIGMA 1e-3F
@@ -12,6 +13,7 @@ typedef struct {
     const mrf_part *part;
     const mrf_restore_options *options;
     bool inpaints, keeps_known;
+    const mrf_window *window;
 } part_job;
 
 static bool solve_part(const part_job *job, mrf_problem problem, const mrf_context *context,
@@ -33,7 +35,9 @@ static bool solve_part(const part_job *job, mrf_problem problem, const mrf_conte
                                  .strength = options->strength,
                                  .chroma_strength = fmaxf(options->chroma_strength, 1),
                                  .keeps_outliers = job->input->keeps_outliers,
-                                 .wanted = options->wanted};
+                                 .wanted = options->wanted,
+                                 .neighbours = job->window->neighbours,
+                                 .neighbour_count = job->window->count};
     return mrf_remove_noise(&options->solving, removal, problem, context, convergence, error);
 }
 
@@ -71,14 +75,18 @@ static void connect_writers(mrf_writer *writers, const bool *wants, mrf_problem 
     problem->sample = sinks[MRF_VIEW_SAMPLE];
 }
 
-static bool restore_part(const mrf_input *input, const mrf_part *part, const mrf_restore_options *options,
-                         const mrf_context *context, mrf_restoration *restoration, mrf_error *error) {
+static bool restore_part(const mrf_analysis *analysis, const mrf_part *part,
+                         const mrf_restore_options *options, const mrf_context *context,
+                         mrf_restoration *restoration, mrf_error *error) {
+    const mrf_input *input = analysis->input;
     const bool inpaints = input->mask && part->states;
     if (inpaints && !part->has_known_pixels)
         return mrf_fail(error, MRF_UNPROCESSABLE, "the mask leaves no pixel to go by; mark fewer of them");
     const bool keeps_known = part->sigma * options->strength < NEGLIGIBLE_SIGMA &&
                              (!part->map.faults || input->keeps_outliers || options->strength == 0);
-    const part_job job = {input, part, options, inpaints, keeps_known};
+    mrf_window window;
+    mrf_window_open(analysis, part, input->mask || keeps_known ? 1 : options->frames, &window);
+    const part_job job = {input, part, options, inpaints, keeps_known, &window};
     mrf_writer writers[MRF_VIEW_KINDS];
     for (int kind = 0; kind < MRF_VIEW_KINDS; kind++) {
         if (!options->wants[kind])
@@ -131,7 +139,8 @@ bool mrf_restore(const mrf_analysis *analysis, const mrf_restore_options *option
     }
     for (int kind = 0; kind < MRF_VIEW_KINDS; kind++)
         if (options->wants[kind] &&
-            !mrf_view_create(analysis, (mrf_view_kind)kind, options->format, largest_sigma, context,
+            !mrf_view_create(analysis, (mrf_view_kind)kind, options->format, largest_sigma,
+                             options->wants_one_page ? options->wanted_page : -1, context,
                              &restoration->views[kind], error))
             return false;
     for (const mrf_part *part = analysis->parts; part < end; part++) {
@@ -139,7 +148,7 @@ bool mrf_restore(const mrf_analysis *analysis, const mrf_restore_options *option
             continue;
         const mrf_context step = mrf_context_part(context, done / work, (done + work_of(part)) / work);
         if (!mrf_keep_going(context, error) ||
-            !restore_part(analysis->input, part, options, &step, restoration, error))
+            !restore_part(analysis, part, options, &step, restoration, error))
             return false;
         mrf_progress(&step, 1);
         done += work_of(part);

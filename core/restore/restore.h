@@ -12,8 +12,9 @@ typedef struct {
     bool wants[MRF_VIEW_KINDS];      /* the map of the noise comes alone */
     mrf_view_format format;
     mrf_rectangle wanted; /* if it has a width, the views are right only there, and that is quicker */
-    bool wants_one_page;  /* the views' other pages are then left unwritten */
+    bool wants_one_page;  /* the views' other pages then have no samples */
     int wanted_page;
+    int frames; /* the most pages that serve each page, itself included; 0 reads as 1 */
 } mrf_restore_options;
 
 typedef struct {

@@ -262,7 +262,7 @@ static void share_stretches(const mrf_input *input, mrf_view *view) {
 }
 
 bool mrf_view_create(const mrf_analysis *analysis, mrf_view_kind kind, mrf_view_format format, double sigma,
-                     const mrf_context *context, mrf_view *view, mrf_error *error) {
+                     int only_page, const mrf_context *context, mrf_view *view, mrf_error *error) {
     const mrf_input *input = analysis->input;
     if (format.spares_pictures && mrf_view_is_picture(kind))
         format = (mrf_view_format){0};
@@ -286,7 +286,8 @@ bool mrf_view_create(const mrf_analysis *analysis, mrf_view_kind kind, mrf_view_
         !mrf_is_float(view->pages->type) && !format.is_for_screen)
         share_stretches(input, view);
     for (int page = 0; page < view->page_count; page++)
-        if (!create_page(&input->pages[page], view->stretches[page], context, &view->pages[page], error))
+        if ((only_page < 0 || page == only_page) &&
+            !create_page(&input->pages[page], view->stretches[page], context, &view->pages[page], error))
             return false;
     return true;
 }

@@ -50,9 +50,10 @@ typedef struct {
 } mrf_view;
 
 /* Allocates a view, and gives it the input's alpha. `sigma` sets the stretch of the residual and the
- * uncertainty. Call mrf_view_free afterwards, also on failure. */
+ * uncertainty. If `only_page` is not negative, no other has samples. Call mrf_view_free afterwards, also on
+ * failure. */
 bool mrf_view_create(const mrf_analysis *analysis, mrf_view_kind kind, mrf_view_format format, double sigma,
-                     const mrf_context *context, mrf_view *view, mrf_error *error);
+                     int only_page, const mrf_context *context, mrf_view *view, mrf_error *error);
 
 /* Fills a part's channels as if nothing were removed from it. */
 bool mrf_view_start_unchanged(const mrf_view *view, const mrf_part *part, const mrf_context *context,

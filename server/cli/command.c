@@ -79,21 +79,21 @@ static bool read_flag(const command *chosen, invocation *call, char ***cursor, m
 }
 
 static bool read_arguments(const command *chosen, invocation *call, char **cursor, mrf_error *error) {
-    int operands = 0;
+    const int most = chosen->takes_more_operands ? COMMAND_MAX_OPERANDS : chosen->operand_count;
     for (bool takes_flags = true; *cursor; cursor++) {
         if (takes_flags && strcmp(*cursor, "--") == 0) {
             takes_flags = false;
         } else if (takes_flags && strncmp(*cursor, "--", 2) == 0) {
             if (!read_flag(chosen, call, &cursor, error))
                 return false;
-        } else if (operands < chosen->operand_count) {
-            call->operands[operands++] = *cursor;
+        } else if (call->operand_count < most) {
+            call->operands[call->operand_count++] = *cursor;
         } else {
             return mrf_fail(error, MRF_INVALID, "'%.100s' is one argument too many; usage: mrfd %s %s",
                             *cursor, chosen->name, chosen->usage);
         }
     }
-    return operands == chosen->operand_count ||
+    return call->operand_count >= chosen->operand_count ||
            mrf_fail(error, MRF_INVALID, "an argument is missing; usage: mrfd %s %s", chosen->name,
                     chosen->usage);
 }

@@ -2,14 +2,16 @@
 #ifndef SERVER_CLI_COMMAND_H
 #define SERVER_CLI_COMMAND_H
 
+#include "core/frames/merge.h"
 #include "server/settings/settings.h"
 
-#define COMMAND_MAX_OPERANDS 4
+#define COMMAND_MAX_OPERANDS MRF_MOST_FRAMES
 #define COMMAND_MAX_TABLES 3
 
 /* A command line, parsed. */
 typedef struct {
     const char *operands[COMMAND_MAX_OPERANDS];
+    int operand_count;
     void *options[COMMAND_MAX_TABLES]; /* one record for each of the command's tables */
     settings settings;
 
@@ -25,6 +27,7 @@ typedef struct {
     const char *usage; /* what follows the name: "IN OUT [OPTION...]" */
     const char *summary;
     int operand_count;
+    bool takes_more_operands;
     /* Its own flags. Unused entries stay zero. */
     struct {
         const field_table *table;

@@ -77,7 +77,7 @@ static bool check_loss(const restore_request *request, const destination *file, 
                     header.left_out);
 }
 
-static bool restore_file(denoise_run *run, const destination *file, work_item *work,
+static bool denoise_file(denoise_run *run, const destination *file, work_item *work,
                          const mrf_context *context, mrf_error *error) {
     byte_buffer input = {0};
     if (!destination_check(file, run->options->overwrite, error) ||
@@ -119,7 +119,7 @@ static void run_file(void *data, const destination *file, work_item *work, const
     mrf_error error;
     if (skipped && !run->options->quiet)
         report_outcome(run, file, "skipped", skipped);
-    if (skipped || restore_file(run, file, work, context, &error))
+    if (skipped || denoise_file(run, file, work, context, &error))
         return;
     run->failed++;
     if (!run->inputs.folder)

@@ -21,7 +21,8 @@ static void end_long_polls(void *http, const char *job) {
 }
 
 static bool start_jobs(service *parts, mrf_error *error) {
-    static const job_kind *const kinds[] = {&denoise_job, &inpaint_job, &training_job, &evaluation_job, NULL};
+    static const job_kind *const kinds[] = {&denoise_job,  &merge_job,      &inpaint_job,
+                                            &training_job, &evaluation_job, NULL};
     parts->jobs = runner_open(&(runner_options){parts, kinds, end_long_polls, parts->http}, error);
     return parts->jobs && runner_start(parts->jobs, error);
 }

@@ -150,3 +150,9 @@ void picture_free(picture *decoded) {
     metadata_free(decoded->metadata);
     *decoded = (picture){0};
 }
+
+int picture_page_track(const picture *decoded, int page) {
+    const picture_metadata *metadata = decoded->metadata;
+    return metadata && page < metadata->tiff_page_count ? metadata->tiff_pages[page].track
+                                                        : picture_page_channel(decoded, page);
+}

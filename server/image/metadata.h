@@ -30,6 +30,7 @@ typedef struct {
     mrf_sample_type type;
     int alpha_channel; /* where the file has the alpha that the page has last */
     int channel;       /* on the stack's channel axis */
+    int track;         /* see picture_page_track */
     bool is_planar, is_compressed, is_deflated_with_predictor;
     bool has_lookup_table; /* ImageJ's false colours for grey samples */
     bool has_mask;         /* its alpha was a directory of its own */

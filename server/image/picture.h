@@ -124,6 +124,9 @@ void picture_free(picture *decoded);
  * of FITS share a channel only if they are exposures in one cube. */
 int picture_page_channel(const picture *decoded, int page);
 
+/* A number that pages share if they follow one another in time or in depth, or if no axes say otherwise. */
+int picture_page_track(const picture *decoded, int page);
+
 /* Whether a viewer shows the stored rows as columns. */
 static inline bool picture_is_transposed(int orientation) {
     return orientation >= 5;

@@ -10,6 +10,7 @@
 
 /* Seconds of one core, for each sample. */
 #define CODEC_SECONDS 1e-8
+#define MERGE_SECONDS 1.5e-8        /* for each neighbour */
 #define MAP_SECONDS_A_TAP 1.5e-10   /* in each step */
 #define MMSE_SECONDS_A_TAP 4e-7     /* until the chains agree */
 #define CHOLESKY_SECONDS_A_TAP 3e-8 /* in each step or sample */
@@ -33,7 +34,7 @@ static double solving_seconds(const mrf_solve_options *options) {
 /* Of the upload's pixels, those that the result has. */
 static double wanted_share(const request_plan *plan) {
     const mrf_image page = selection_first_page(plan);
-    if (plan->excerpt.is_one_page)
+    if (plan->options.wants_one_page)
         return (double)mrf_pixel_count(&page) / (double)plan->header.pixels;
     return plan->excerpt.area.width
                ? (double)mrf_pixel_count(&page) / (double)mrf_pixel_count(&plan->header.first_page)
@@ -46,22 +47,35 @@ static size_t view_bytes(const request_plan *plan) {
     const size_t bytes =
         format->changes_type ? samples * mrf_sample_bytes(format->type) : plan->header.sample_bytes;
     const double share = wanted_share(plan);
+    const double allocated =
+        plan->options.wants_one_page
+            ? (double)mrf_pixel_count(&plan->header.chosen_page) / (double)plan->header.pixels
+            : 1;
     size_t sum = 0;
     for (int kind = 0; kind < MRF_VIEW_KINDS; kind++)
         if (plan->options.wants[kind])
-            sum +=
-                bytes + picture_encoding_bytes(&plan->writing, (int64_t)(share * (double)plan->header.pixels),
-                                               (size_t)(share * (double)bytes));
+            sum += (size_t)(allocated * (double)bytes) +
+                   picture_encoding_bytes(&plan->writing, (int64_t)(share * (double)plan->header.pixels),
+                                          (size_t)(share * (double)bytes));
     const bool draws_preview = plan->request->parameters->preview;
     return sum + (draws_preview ? mrf_pixel_count(&plan->header.chosen_page) * PREVIEW_BYTES_A_PIXEL : 0);
+}
+
+static int neighbour_count(const request_plan *plan) {
+    return mrf_min(plan->options.frames, plan->header.page_count) - 1;
 }
 
 /* Red, green and blue may turn out to be solved together or apart. */
 static size_t solving_bytes(const request_plan *plan, const mrf_image *page) {
     size_t most = 0;
     for (int channels = 1; channels <= (page->is_rgb ? 3 : 1); channels += 2) {
-        const size_t bytes = mrf_solve_bytes(&plan->options.solving, page->width, page->height, channels,
-                                             plan->request->mask != NULL, mrf_max(plan->request->workers, 1));
+        size_t bytes = mrf_solve_bytes(&plan->options.solving, page->width, page->height, channels,
+                                       plan->request->mask != NULL, mrf_max(plan->request->workers, 1));
+        if (neighbour_count(plan) > 0)
+            bytes += mrf_merge_bytes(page->width, page->height, channels, neighbour_count(plan),
+                                     mrf_max(plan->request->workers, 1)) +
+                     mrf_noise_map_bytes(page->width, page->height) +
+                     mrf_noise_map_working_bytes(page->width, page->height);
         most = bytes > most ? bytes : most;
     }
     return most;
@@ -108,7 +122,9 @@ bool restore_plan(const restore_request *request, restore_cost *cost, mrf_error 
     const double solving = request->kind == RESTORE_MEASURE ? 0 : solving_seconds(&plan.options.solving);
     /* Gaps are filled from the whole picture, whatever the region. */
     const double solved = request->mask ? 1 : wanted_share(&plan);
-    *cost =
-        (restore_cost){memory_bytes(&plan), plan.header.pixels, samples * (CODEC_SECONDS + solved * solving)};
+    const double merged = plan.options.wants_one_page ? 1.0 / plan.header.page_count : 1;
+    const double merging = merged * neighbour_count(&plan) * MERGE_SECONDS;
+    *cost = (restore_cost){memory_bytes(&plan), plan.header.pixels,
+                           samples * (CODEC_SECONDS + merging + solved * solving)};
     return true;
 }

@@ -1,10 +1,13 @@
 #include "server/restore/parameters.h"
 
 #include "core/base/numbers.h"
+#include "core/frames/merge.h"
 #include "core/restore/solve.h"
 #include "server/image/format.h"
 
 #include <limits.h>
+
+const char *const restore_kind_names[] = {"denoise", "inpaint", "merge", "noise"};
 
 const char *const restore_output_names[] = {"image",  "residual", "weights", "uncertainty",
                                             "sample", "noise",    NULL};
@@ -29,6 +32,10 @@ static const field parameters[] = {
      .help = "whether red, green and blue are denoised together or apart"},
     {PARAMETER(outliers, FIELD_CHOICE), CHOICES("auto", "keep"), .initial = "auto",
      .help = "auto mends hot pixels and salt and pepper; keep takes no lone pixel for a fault"},
+    {PARAMETER(frames, FIELD_INT), .low = 1, .high = MRF_MOST_FRAMES, .unset_word = "auto",
+     .help = "how many pages of a stack serve each page, itself included; by default 9, and all in a merge"},
+    {PARAMETER(reference, FIELD_INT), .high = INT_MAX,
+     .help = "in a merge, the frame that the result shows, counted from 0; by default the middle one"},
     {PARAMETER(lambda, FIELD_NUMBER), .low = 0.001, .high = MRF_MAX_LAMBDA,
      .help = "the prior's weight in MAP; by default the model's own"},
     {PARAMETER(steps, FIELD_INT), .low = 1, .high = MRF_MAX_STEPS,

@@ -1,4 +1,4 @@
-/* The parameters of /v1/denoise, /v1/inpaint, /v1/noise and `mrfd denoise`, in one table.
+/* The parameters of /v1/denoise, /v1/merge, /v1/inpaint, /v1/noise and their commands, in one table.
  * Use it with server/support/fields.h: fields_initialise, then fields_set_text for each name and value,
  * and fields_free at the end. fields_to_json and fields_set_object carry a stored job's parameters. */
 #ifndef SERVER_RESTORE_PARAMETERS_H
@@ -6,7 +6,10 @@
 
 #include "server/support/fields.h"
 
-typedef enum { RESTORE_DENOISE, RESTORE_INPAINT, RESTORE_MEASURE } restore_kind;
+typedef enum { RESTORE_DENOISE, RESTORE_INPAINT, RESTORE_MERGE, RESTORE_MEASURE } restore_kind;
+
+/* As routes and jobs spell them. */
+extern const char *const restore_kind_names[];
 
 /* In the order of mrf_view. */
 typedef enum {
@@ -33,6 +36,7 @@ typedef struct {
     double sigma;
     double strength, chroma_strength;
     int channels, outliers;
+    int frames, reference;
     double lambda;
     int steps;
     int solver;

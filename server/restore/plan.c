@@ -1,5 +1,6 @@
 #include "server/restore/plan.h"
 
+#include "server/restore/burst.h"
 #include "server/restore/mask.h"
 #include "server/restore/selection.h"
 
@@ -91,8 +92,9 @@ bool plan_solving(const restore_request *request, mrf_restore_options *options, 
 }
 
 bool restore_check_model(const restore_request *request, mrf_error *error) {
-    return request->kind == RESTORE_MEASURE || (selection_check(request->parameters, error) &&
-                                                plan_solving(request, &(mrf_restore_options){0}, error));
+    return request->kind == RESTORE_MEASURE ||
+           (selection_check(request->parameters, error) && burst_check(request, error) &&
+            plan_solving(request, &(mrf_restore_options){0}, error));
 }
 
 static bool plan_format(const restore_parameters *given, request_plan *plan, mrf_error *error) {
@@ -176,7 +178,9 @@ bool plan_request(const restore_request *request, request_plan *plan, mrf_error 
         plan->sigma = NAN;
         return probe(request, plan, error);
     }
-    return selection_check(given, error) && plan_solving(request, &plan->options, error) &&
-           probe(request, plan, error) && selection_plan(plan, error) &&
-           check_channels(request, &plan->header.chosen_page, error) && plan_format(given, plan, error);
+    return selection_check(given, error) && burst_check(request, error) &&
+           plan_solving(request, &plan->options, error) && probe(request, plan, error) &&
+           burst_choose_page(plan, error) && selection_plan(plan, error) &&
+           check_channels(request, &plan->header.chosen_page, error) && plan_format(given, plan, error) &&
+           burst_plan(plan, error);
 }

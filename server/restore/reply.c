@@ -40,7 +40,7 @@ bool reply_with_view(const request_plan *plan, const picture *upload, mrf_view *
                      const mrf_context *context, restore_result *result, mrf_error *error) {
     const picture_excerpt *excerpt = &plan->excerpt;
     picture shown = *upload;
-    shown.page_count = excerpt->is_one_page ? 1 : view->page_count;
+    shown.page_count = plan->options.wants_one_page ? 1 : view->page_count;
     shown.pages = view->pages + excerpt->page;
     for (int page = 0; excerpt->area.width && page < shown.page_count; page++)
         excerpt_crop(&shown.pages[page], excerpt->area);

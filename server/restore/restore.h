@@ -1,5 +1,5 @@
 /* From an uploaded file to the reply's bytes: decode, measure the noise, solve, encode.
- * Requests, jobs and `mrfd denoise` all come through here:
+ * Requests, jobs and commands all come through here:
  *
  *     look up restore_model_name(kind, &parameters), and fill a restore_request
  *     restore_plan   on any thread, to refuse or admit the work
@@ -11,6 +11,11 @@
 #include "core/restore/solve.h"
 #include "server/image/picture.h"
 #include "server/restore/parameters.h"
+
+typedef struct {
+    const void *bytes;
+    size_t size;
+} restore_file;
 
 /* Everything is borrowed. */
 typedef struct {
@@ -25,7 +30,12 @@ typedef struct {
     mrf_structure_cache *structures; /* the process's one cache for solver=cholesky; may be NULL */
     int workers;                     /* the threads that may work on it at once */
     bool keeps_other_views;          /* for a job: MMSE also encodes the image, uncertainty and sample */
+    const restore_file *burst;       /* for a merge: all its files, of which `file` is the reference */
+    int burst_count;
 } restore_request;
+
+/* Gives a request its one file or, for a merge, up to MRF_MOST_FRAMES. The parameters must be set. */
+bool restore_take_files(restore_request *request, const restore_file *files, int count, mrf_error *error);
 
 typedef struct {
     size_t memory_bytes; /* at the peak, beside the upload itself and with the reply */

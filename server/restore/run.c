@@ -1,5 +1,6 @@
 #include "core/base/memory.h"
 #include "server/models/shipped.h"
+#include "server/restore/burst.h"
 #include "server/restore/mask.h"
 #include "server/restore/reply.h"
 #include "server/restore/selection.h"
@@ -17,7 +18,7 @@ typedef struct {
     request_plan plan;
     picture upload;
     uint8_t *mask;
-    int *page_channels;
+    int *page_channels, *page_tracks;
     mrf_input input;
     mrf_analysis analysis;
     mrf_restoration restoration;
@@ -25,9 +26,12 @@ typedef struct {
 
 static bool decode(run_state *run, const mrf_context *context, mrf_error *error) {
     const restore_request *request = run->plan.request;
-    const mrf_context step = mrf_context_part(context, 0, DECODED);
+    const double first = DECODED / mrf_max(request->burst_count, 1);
+    const mrf_context step = mrf_context_part(context, 0, first),
+                      rest = mrf_context_part(context, first, DECODED);
     return picture_decode(request->file, request->file_size, &run->plan.reading, &step, &run->upload,
                           error) &&
+           burst_decode(&run->plan, &rest, &run->upload, error) &&
            selection_check_pages(&run->plan, &run->upload, error) &&
            (!request->mask || (run->mask = mask_decode(request, &run->upload, &step, error)));
 }
@@ -36,16 +40,20 @@ static bool analyse(run_state *run, const mrf_context *context, mrf_error *error
     const restore_request *request = run->plan.request;
     const restore_parameters *given = request->parameters;
     const int page_count = run->upload.page_count;
-    if (!(run->page_channels = mrf_allocate_zeroed((size_t)page_count, sizeof(int))))
+    if (!(run->page_channels = mrf_allocate_zeroed((size_t)page_count, sizeof(int))) ||
+        !(run->page_tracks = mrf_allocate_zeroed((size_t)page_count, sizeof(int))))
         return mrf_out_of_memory(error);
-    for (int page = 0; page < page_count; page++)
+    for (int page = 0; page < page_count; page++) {
         run->page_channels[page] = picture_page_channel(&run->upload, page);
+        run->page_tracks[page] = picture_page_track(&run->upload, page);
+    }
     const mrf_model *cascade =
         request->model && request->model->kind == MRF_KIND_CASCADE ? request->model : NULL;
     run->input =
         (mrf_input){.pages = run->upload.pages,
                     .page_count = page_count,
                     .page_channels = run->page_channels,
+                    .page_tracks = run->page_tracks,
                     .mask = run->mask,
                     .sigma = run->plan.sigma,
                     .is_independent = given->channels == RESTORE_INDEPENDENT || (cascade && !cascade->colour),
@@ -108,6 +116,7 @@ bool restore_run(const restore_request *request, const mrf_context *context, res
     mrf_restoration_free(&run.restoration);
     mrf_analysis_free(&run.analysis);
     mrf_free(run.page_channels);
+    mrf_free(run.page_tracks);
     mrf_free(run.mask);
     picture_free(&run.upload);
     if (!succeeded)

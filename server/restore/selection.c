@@ -59,7 +59,8 @@ bool selection_plan(request_plan *plan, mrf_error *error) {
     if (given->channel >= mrf_colours(&header->chosen_page))
         return mrf_fail(error, MRF_INVALID, "there is no channel %d; they count from 0, and the last is %d",
                         given->channel, mrf_colours(&header->chosen_page) - 1);
-    plan->excerpt.is_one_page = header->page_count > 1 && (given->page != FIELD_UNSET || given->preview);
+    plan->excerpt.is_one_page = header->page_count > 1 && (given->page != FIELD_UNSET || given->preview ||
+                                                           plan->request->kind == RESTORE_MERGE);
     plan->excerpt.page = plan->reading.page;
     plan->options.wants_one_page = plan->excerpt.is_one_page;
     plan->options.wanted_page = plan->excerpt.page;

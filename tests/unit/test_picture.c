@@ -295,7 +295,7 @@ TEST(picture_axes_give_the_channel_of_a_page) {
         const char *text = cases[index].description;
         CHECK_OK(tags_put(&tags, TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, text, strlen(text), &error), error);
         CHECK_OK(axes_read(&tags, &axes, &error), error);
-        CHECK(axes.channels == cases[index].channels && axes.channel_stride == cases[index].stride);
+        CHECK(axes.channels.size == cases[index].channels && axes.channels.stride == cases[index].stride);
         tags_free(&tags);
     }
 }

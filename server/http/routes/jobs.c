@@ -80,7 +80,7 @@ typedef struct {
 } list_parameters;
 
 static const char *const state_names[] = {"queued", "running", "succeeded", "failed", "cancelled", NULL};
-static const char *const kind_names[] = {"denoise", "inpaint", "training", "evaluation", NULL};
+static const char *const kind_names[] = {"denoise", "merge", "inpaint", "training", "evaluation", NULL};
 
 static const field list_fields[] = {
     {"limit", FIELD_INT, offsetof(list_parameters, limit), "100", 1, 1000, .help = "Jobs on a page."},
@@ -198,11 +198,10 @@ bool route_job_result(http_request *request, mrf_error *error) {
                           : NULL;
     const json_t *entry = results ? choose_result(results, output, error) : NULL;
     const json_t *info = json_object_get(entry, "info");
-    const bool ok =
-        entry && reply_with_stored_file(request, entry, row_text(info, "type"), error) &&
-        add_headers(request, job, info, error) &&
-        add_result_name(request, row_text(job, "file_name"), strcmp(row_text(job, "kind"), "inpaint") == 0,
-                        row_text(entry, "name"), row_text(info, "type"), error);
+    const bool ok = entry && reply_with_stored_file(request, entry, row_text(info, "type"), error) &&
+                    add_headers(request, job, info, error) &&
+                    add_result_name(request, row_text(job, "file_name"), row_text(job, "kind"),
+                                    row_text(entry, "name"), row_text(info, "type"), error);
     json_decref(results);
     json_decref(job);
     return ok;

@@ -1,4 +1,5 @@
-/* /v1/denoise, /v1/inpaint and /v1/noise. */
+/* /v1/denoise, /v1/merge, /v1/inpaint and /v1/noise. */
+#include "core/frames/merge.h"
 #include "server/http/routes/model_lookup.h"
 #include "server/http/routes/result_headers.h"
 #include "server/http/routes/submissions.h"
@@ -11,6 +12,7 @@
 typedef struct {
     restore_parameters parameters;
     restore_request order;
+    restore_file files[MRF_MOST_FRAMES];
     double queued_at;
 } restoration;
 
@@ -20,31 +22,38 @@ static void free_restoration(void *state) {
     free(call);
 }
 
-static bool take_file(const http_file *file, restore_request *order, mrf_error *error) {
+static bool take_file(const http_file *file, restoration *call, int *count, mrf_error *error) {
+    restore_request *order = &call->order;
     const bool is_mask = strcmp(file->field, "mask") == 0;
     if (!is_mask && strcmp(file->field, "image") != 0)
         return mrf_fail(error, MRF_INVALID, "the form has a file called '%.60s'; call it 'image' or 'mask'",
                         file->field);
-    const void **bytes = is_mask ? &order->mask : &order->file;
-    if (*bytes)
-        return mrf_fail(error, MRF_INVALID, "the form has '%s' twice; send one picture a request",
-                        file->field);
+    if (is_mask ? order->mask != NULL : *count > 0 && order->kind != RESTORE_MERGE)
+        return mrf_fail(error, MRF_INVALID, "the form has '%s' twice; send one picture a request%s",
+                        file->field, is_mask ? "" : ", or a burst to /v1/merge");
     if (file->size == 0)
         return mrf_fail(error, MRF_INVALID, "the form's '%s' is empty; send a file, as curl -F %s=@FILE does",
                         file->field, file->field);
-    *bytes = file->bytes;
-    *(is_mask ? &order->mask_size : &order->file_size) = file->size;
+    if (is_mask) {
+        order->mask = file->bytes;
+        order->mask_size = file->size;
+        return true;
+    }
+    if (*count == MRF_MOST_FRAMES)
+        return mrf_fail(error, MRF_TOO_LARGE, "a merge takes up to %d pictures; send fewer", MRF_MOST_FRAMES);
+    call->files[(*count)++] = (restore_file){file->bytes, file->size};
     return true;
 }
 
-static bool take_files(const http_request *request, restore_request *order, mrf_error *error) {
-    order->file = request->body.bytes;
-    order->file_size = request->body.size;
+static bool take_files(const http_request *request, restoration *call, mrf_error *error) {
+    int count = request->body.size > 0;
+    call->files[0] = (restore_file){request->body.bytes, request->body.size};
     for (size_t i = 0; i < request->file_count; i++)
-        if (!take_file(&request->files[i], order, error))
+        if (!take_file(&request->files[i], call, &count, error))
             return false;
-    return order->file_size > 0 ||
-           mrf_fail(error, MRF_INVALID, "there is no picture; send it as the body, or as 'image' in a form");
+    return count > 0 ? restore_take_files(&call->order, call->files, count, error)
+                     : mrf_fail(error, MRF_INVALID,
+                                "there is no picture; send it as the body, or as 'image' in a form");
 }
 
 static bool reply_with(http_request *request, restore_result *result, double queue_seconds,
@@ -58,8 +67,9 @@ static bool reply_with(http_request *request, restore_result *result, double que
         if (!http_add_header(request, view->headers[i].name, view->headers[i].value, error))
             return false;
     const restoration *call = request->state;
-    return add_result_name(request, upload_name_of(request).text, call->order.kind == RESTORE_INPAINT,
-                           restore_output_names[view->output], view->content_type, error) &&
+    return add_result_name(request, upload_name_of(request, call->order.file).text,
+                           restore_kind_names[call->order.kind], restore_output_names[view->output],
+                           view->content_type, error) &&
            add_server_timing(request, queue_seconds, result->decode_seconds, result->solve_seconds,
                              result->encode_seconds, error);
 }
@@ -133,13 +143,17 @@ static bool begin(http_request *request, restore_kind kind, mrf_error *error) {
     return (kind == RESTORE_MEASURE || (wants_job(request, &is_job, error) && check_names(request, error))) &&
            fields_initialise(&restore_parameter_table, &call->parameters, error) &&
            fields_set_object(&restore_parameter_table, &call->parameters, request->parameters, error) &&
-           take_files(request, &call->order, error) &&
+           take_files(request, call, error) &&
            (is_job ? http_then(request, HTTP_BLOCKING, restore_later)
                    : http_then(request, HTTP_WORKER, restore_now));
 }
 
 bool route_denoise(http_request *request, mrf_error *error) {
     return begin(request, RESTORE_DENOISE, error);
+}
+
+bool route_merge(http_request *request, mrf_error *error) {
+    return begin(request, RESTORE_MERGE, error);
 }
 
 bool route_inpaint(http_request *request, mrf_error *error) {

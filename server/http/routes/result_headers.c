@@ -30,9 +30,9 @@ static upload_name tidy(const char *path) {
     return tidied;
 }
 
-upload_name upload_name_of(const http_request *request) {
+upload_name upload_name_of(const http_request *request, const void *bytes) {
     for (size_t i = 0; i < request->file_count; i++)
-        if (strcmp(request->files[i].field, "image") == 0)
+        if (request->files[i].bytes == bytes)
             return tidy(request->files[i].file_name);
     const char *disposition = http_header(request, "Content-Disposition");
     char given[HEADER_FILE_NAME_BYTES];
@@ -59,7 +59,7 @@ static bool add_disposition(http_request *request, const char *name, mrf_error *
     return http_add_header(request, "Content-Disposition", value, error);
 }
 
-bool add_result_name(http_request *request, const char *upload, bool is_inpainted, const char *output,
+bool add_result_name(http_request *request, const char *upload, const char *kind, const char *output,
                      const char *content_type, mrf_error *error) {
     const char *extension = extension_for(content_type);
     if (!upload || !upload[0] || !extension)
@@ -68,7 +68,10 @@ bool add_result_name(http_request *request, const char *upload, bool is_inpainte
     const int stem = (int)(dot && dot > upload ? (size_t)(dot - upload) : strlen(upload));
     /* Readers know an OME-TIFF by its double extension. */
     const int ome = stem > 4 && strncasecmp(upload + stem - 4, ".ome", 4) == 0 ? 4 : 0;
-    const char *suffix = strcmp(output, "image") != 0 ? output : is_inpainted ? "inpainted" : "denoised";
+    const char *suffix = strcmp(output, "image") != 0   ? output
+                         : strcmp(kind, "inpaint") == 0 ? "inpainted"
+                         : strcmp(kind, "merge") == 0   ? "merged"
+                                                        : "denoised";
     char name[sizeof(upload_name) + 64];
     snprintf(name, sizeof name, "%.*s-%s%.*s.%s", stem - ome, upload, suffix, ome, upload + stem - ome,
              extension);

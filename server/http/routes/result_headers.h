@@ -13,12 +13,13 @@ typedef struct {
     char text[256];
 } upload_name;
 
-/* From the form's first 'image', or else from the request's Content-Disposition. */
-upload_name upload_name_of(const http_request *request);
+/* From the form's file that has these bytes, or else from the request's Content-Disposition. */
+upload_name upload_name_of(const http_request *request, const void *bytes);
 
-/* Names the reply after the upload: cat.png gives cat-denoised.png, or cat-residual.png for that `output`. It
- * adds nothing without a name, or if `content_type` is no picture's. */
-bool add_result_name(http_request *request, const char *upload, bool is_inpainted, const char *output,
+/* Names the reply after the upload: for the `kind` denoise, cat.png gives cat-denoised.png, or
+ * cat-residual.png for that `output`. It adds nothing without a name, or if `content_type` is no picture's.
+ */
+bool add_result_name(http_request *request, const char *upload, const char *kind, const char *output,
                      const char *content_type, mrf_error *error);
 
 #endif

@@ -1,6 +1,7 @@
 /* The requests that make jobs. All that can be checked is checked before the 202. */
 #include "server/http/routes/submissions.h"
 
+#include "core/frames/merge.h"
 #include "server/datasets/contents.h"
 #include "server/evaluation/evaluation.h"
 #include "server/http/routes/common.h"
@@ -50,15 +51,24 @@ static bool submit_planned(http_request *request, const restore_request *order, 
     json_t *parameters = fields_to_json(&restore_parameter_table, order->parameters);
     json_t *info = json_pack("{sI sf}", "memory_bytes", (json_int_t)cost->memory_bytes, "core_seconds",
                              cost->core_seconds);
-    const store_file inputs[] = {{JOB_IMAGE_INPUT, order->file, order->file_size, info},
-                                 {JOB_MASK_INPUT, order->mask, order->mask_size, NULL}};
-    const upload_name name = upload_name_of(request);
-    const job_submission job = {.kind = order->kind == RESTORE_INPAINT ? inpaint_job.name : denoise_job.name,
+    store_file inputs[MRF_MOST_FRAMES + 1];
+    job_input_name names[MRF_MOST_FRAMES];
+    size_t count = 0, input_bytes = order->mask_size;
+    for (; count < (size_t)order->burst_count; count++) {
+        names[count] = job_image_input((int)count);
+        inputs[count] = (store_file){names[count].text, order->burst[count].bytes, order->burst[count].size,
+                                     count ? NULL : info};
+        input_bytes += inputs[count].size;
+    }
+    if (order->mask)
+        inputs[count++] = (store_file){JOB_MASK_INPUT, order->mask, order->mask_size, NULL};
+    const upload_name name = upload_name_of(request, order->file);
+    const job_submission job = {.kind = restore_kind_names[order->kind],
                                 .lane = cost->core_seconds > QUICK_CORE_SECONDS ? LANE_LONG : LANE_QUICK,
                                 .parameters = parameters,
                                 .inputs = inputs,
-                                .input_count = order->mask ? 2 : 1,
-                                .memory_bytes = cost->memory_bytes + order->file_size + order->mask_size,
+                                .input_count = count,
+                                .memory_bytes = cost->memory_bytes + input_bytes,
                                 .file_name = name.text[0] ? name.text : NULL};
     /* Named outright, in case a later version has another default. */
     const bool ok = info && json_object_set_new(parameters, "model", json_string(model->name)) == 0

@@ -10,6 +10,7 @@ static const route rows[] = {
     {"GET", "/ready", FOR_ANYONE, BODY_NONE, HTTP_INLINE, route_ready},
     {"GET", "/metrics", FOR_KEYS, BODY_NONE, HTTP_INLINE, route_metrics},
     {"POST", "/v1/denoise", FOR_KEYS, BODY_UPLOAD, HTTP_INLINE, route_denoise},
+    {"POST", "/v1/merge", FOR_KEYS, BODY_UPLOAD, HTTP_INLINE, route_merge},
     {"POST", "/v1/inpaint", FOR_KEYS, BODY_UPLOAD, HTTP_INLINE, route_inpaint},
     {"POST", "/v1/noise", FOR_KEYS, BODY_UPLOAD, HTTP_INLINE, route_noise},
     {"GET", "/v1/models", FOR_KEYS, BODY_NONE, HTTP_BLOCKING, route_list_models},

@@ -13,7 +13,7 @@ http_step route_page, route_page_file, route_openapi;
 http_step route_health, route_ready, route_metrics;
 
 /* pictures.c */
-http_step route_denoise, route_inpaint, route_noise;
+http_step route_denoise, route_merge, route_inpaint, route_noise;
 
 /* models.c */
 http_step route_list_models, route_get_model, route_model_picture, route_model_sample;

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define MAX_AXIS 1000000
+#define SHORTEST_SERIES 4 /* that serves a page better than its many neighbours in depth */
 #define MAX_JSON_BYTES 1000000
 
 /* As a string to free; empty if there is none. */
@@ -45,12 +46,19 @@ static void read_tifffile(const char *text, stack_axes *axes) {
     json_t *root = strlen(text) < MAX_JSON_BYTES ? json_from_text(text, 0) : NULL;
     const json_t *shape = json_object_get(root, "shape");
     const char *names = json_string_value(json_object_get(root, "axes"));
-    const size_t channel_axis = names ? strcspn(names, "CY") : 0;
-    if (names && names[channel_axis] == 'C') {
-        axes->channels = axes_bounded(json_integer_value(json_array_get(shape, channel_axis)));
-        for (size_t at = channel_axis + 1; names[at] && names[at] != 'Y' && names[at] != 'S'; at++)
-            axes->channel_stride = axes_bounded((long long)axes->channel_stride *
-                                                axes_bounded(json_integer_value(json_array_get(shape, at))));
+    const size_t count = names ? strcspn(names, "Y") : 0;
+    if (count > 0)
+        axes->times.size = 1;
+    for (size_t at = count, stride = 1; at-- > 0;) {
+        const stack_axis axis = {axes_bounded(json_integer_value(json_array_get(shape, at))), (int)stride};
+        if (names[at] == 'C')
+            axes->channels = axis;
+        else if (names[at] == 'Z')
+            axes->slices = axis;
+        else if (names[at] == 'T' ||
+                 (strchr("IQ", names[at]) && !strchr(names, 'T') && axis.size > axes->times.size))
+            axes->times = axis;
+        stride = names[at] == 'S' ? stride : (size_t)axes_bounded((long long)stride * axis.size);
     }
     axes->hides_pages = json_is_true(json_object_get(root, "truncated"));
     json_decref(root);
@@ -64,9 +72,13 @@ bool axes_read(const tag_set *tags, stack_axes *axes, mrf_error *error) {
     }
     if (!text)
         return mrf_out_of_memory(error);
-    *axes = (stack_axes){kind_of(text), .channels = 1, .channel_stride = 1};
+    *axes = (stack_axes){kind_of(text), .channels = {1, 1}, .times = {MAX_AXIS, 1}, .slices = {1, 1}};
     if (axes->kind == AXES_IMAGEJ) {
-        axes->channels = number_after(text, "\nchannels=");
+        axes->channels.size = number_after(text, "\nchannels=");
+        axes->slices = (stack_axis){number_after(text, "\nslices="), axes->channels.size};
+        axes->times.stride = axes_bounded((long long)axes->slices.size * axes->slices.stride);
+        if (axes->times.stride > 1)
+            axes->times.size = number_after(text, "\nframes=");
         axes->hides_pages = number_after(text, "\nimages=") > tags_number(tags, TIFFTAG_SAMPLESPERPIXEL, 1);
     } else if (axes->kind == AXES_TIFFFILE) {
         read_tifffile(text, axes);
@@ -74,6 +86,14 @@ bool axes_read(const tag_set *tags, stack_axes *axes, mrf_error *error) {
     const bool ok = axes->kind != AXES_OME || ome_read_axes(text, axes, error);
     free(text);
     return ok;
+}
+
+int axes_track(const stack_axes *axes, int page) {
+    if (axes->regular_pages && page >= axes->regular_pages)
+        return page;
+    const bool is_series = axes->times.size >= SHORTEST_SERIES || axes->times.size >= axes->slices.size;
+    const stack_axis along = is_series ? axes->times : axes->slices;
+    return page - axis_place(along, page) * along.stride;
 }
 
 static bool strip_tifffile(const char *text, byte_buffer *result, mrf_error *error) {

@@ -7,16 +7,29 @@
 
 typedef enum { AXES_NONE, AXES_IMAGEJ, AXES_OME, AXES_TIFFFILE } axes_kind;
 
+/* Page p lies at p / stride % size. */
+typedef struct {
+    int size, stride;
+} stack_axis;
+
+static inline int axis_place(stack_axis axis, int page) {
+    return page / axis.stride % axis.size;
+}
+
 typedef struct {
     axes_kind kind;
-    int channels, channel_stride; /* page p shows channel p / channel_stride % channels */
-    bool hides_pages;             /* further pages may follow the first without a directory */
+    stack_axis channels, times, slices; /* `times` is also any axis of unknown meaning */
+    int regular_pages;                  /* the axes hold for this many, if that is not 0 */
+    bool hides_pages;                   /* further pages may follow the first without a directory */
 } stack_axes;
 
 /* A size that a description states, within bounds that keep products of two from overflowing. */
 int axes_bounded(long long size);
 
 bool axes_read(const tag_set *tags, stack_axes *axes, mrf_error *error);
+
+/* The first of the pages that differ from this one only in time or, without a series in time, in depth. */
+int axes_track(const stack_axes *axes, int page);
 
 typedef struct {
     mrf_sample_type old_type, type;

@@ -43,6 +43,9 @@ bool lsm_restate(const tag_set *first, picture *decoded, mrf_error *error) {
     const bool has_known_axes = (long long)slices * times == decoded->page_count;
     slices = has_known_axes ? slices : 1;
     times = has_known_axes ? times : decoded->page_count;
+    const stack_axes axes = {.times = {times, slices}, .slices = {slices, 1}};
+    for (int index = 0; index < decoded->metadata->tiff_page_count; index++)
+        decoded->metadata->tiff_pages[index].track = axes_track(&axes, index);
     char xml[1024], texts[4][48];
     snprintf(
         xml, sizeof xml,

@@ -51,23 +51,51 @@ static int size_of(xmlTextReaderPtr reader, const char *name) {
 
 static bool find(xmlTextReaderPtr reader, const char *name) {
     while (xmlTextReaderRead(reader) == 1)
-        if (is_named(reader, name))
+        if (is_named(reader, name) && xmlTextReaderNodeType(reader) == XML_READER_TYPE_ELEMENT)
             return true;
     return false;
 }
 
 /* DimensionOrder lists the axes from the quickest, as in XYZCT. SizeC counts each sample of an RGB page. */
+static void read_pixels(xmlTextReaderPtr reader, stack_axes *axes) {
+    axes->slices = (stack_axis){size_of(reader, "SizeZ"), 1};
+    axes->times = (stack_axis){size_of(reader, "SizeT"), 1};
+    const int samples = size_of(reader, "SizeC");
+    char order[6];
+    snprintf(order, sizeof order, "%s", attribute(reader, "DimensionOrder"));
+    /* The element that follows is a Channel, if there is any. */
+    while (xmlTextReaderRead(reader) == 1 && xmlTextReaderNodeType(reader) != XML_READER_TYPE_ELEMENT)
+        ;
+    axes->channels = (stack_axis){
+        axes_bounded(samples / (is_named(reader, "Channel") ? size_of(reader, "SamplesPerPixel") : 1)), 1};
+    long long stride = 1;
+    for (const char *name = order; *name; name++) {
+        stack_axis *axis = *name == 'C'   ? &axes->channels
+                           : *name == 'Z' ? &axes->slices
+                           : *name == 'T' ? &axes->times
+                                          : NULL;
+        if (axis) {
+            axis->stride = (int)stride;
+            stride = axes_bounded(stride * axis->size);
+        }
+    }
+}
+
+static bool are_equal(stack_axis a, stack_axis b) {
+    return a.size == b.size && a.stride == b.stride;
+}
+
+/* Each position has its own Pixels. The first one's axes hold until another's differ. */
 bool ome_read_axes(const char *text, stack_axes *axes, mrf_error *error) {
     xmlTextReaderPtr reader = open_reader(text);
-    if (reader && find(reader, "Pixels")) {
-        const long long depth = size_of(reader, "SizeZ"), times = size_of(reader, "SizeT");
-        const int samples = size_of(reader, "SizeC");
-        const char *order = attribute(reader, "DimensionOrder");
-        const size_t quicker = strcspn(order, "C");
-        axes->channel_stride = axes_bounded((memchr(order, 'Z', quicker) ? depth : 1) *
-                                            (memchr(order, 'T', quicker) ? times : 1));
-        axes->channels =
-            axes_bounded(samples / (find(reader, "Channel") ? size_of(reader, "SamplesPerPixel") : 1));
+    for (int position = 0; reader && !axes->regular_pages && find(reader, "Pixels"); position++) {
+        stack_axes own = *axes;
+        read_pixels(reader, position ? &own : axes);
+        if (position && !(are_equal(own.channels, axes->channels) && are_equal(own.slices, axes->slices) &&
+                          are_equal(own.times, axes->times)))
+            axes->regular_pages =
+                axes_bounded((long long)axes_bounded((long long)position * axes->channels.size) *
+                             axes->slices.size * axes->times.size);
     }
     return close_reader(reader, error);
 }

@@ -69,7 +69,8 @@ static bool remember_page(tiff_reader *reader, const tiff_layout *layout, const 
         .channels = layout->stored_channels,
         .type = layout->shape.type,
         .alpha_channel = layout->alpha_channel,
-        .channel = index / reader->axes.channel_stride % reader->axes.channels,
+        .channel = axis_place(reader->axes.channels, index),
+        .track = axes_track(&reader->axes, index),
         .is_planar = layout->planes > 1,
         .is_compressed = layout->compression != COMPRESSION_NONE,
         .is_deflated_with_predictor = tiff_is_deflate(layout->compression) &&
