@@ -51,6 +51,9 @@ $(BUILD)/mrfd: $(BUILD)/server/main.o $(BUILD)/libmrfd.a
 $(BUILD)/unit-tests: $(UNIT_OBJECTS) $(BUILD)/libmrfd.a
 	$(CC) $(CHECKS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
+$(BUILD)/time-kernels: $(BUILD)/tests/bench/time_kernels.o $(BUILD)/libmrfd.a
+	$(CC) $(CHECKS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
 $(BUILD)/fuzz_%: tests/fuzz/fuzz_%.c $(BUILD)/libmrfd.a
 	$(COMPILE) -fsanitize=fuzzer $(LDFLAGS) -o $@ $< $(BUILD)/libmrfd.a $(LDLIBS)
 

@@ -8,7 +8,7 @@ NEED := scripts/install-packages
 SUBMAKE = $(MAKE) --no-print-directory --silent --jobs=$(JOBS)
 PYTEST = BUILD=$(BUILD) SANITIZE=$(SANITIZE) $(PYTHON) -m pytest
 
-.PHONY: deps run test test-all fuzz bench lint lint-c lint-python lint-shell lint-web
+.PHONY: deps run test test-all fuzz bench bench-kernels lint lint-c lint-python lint-shell lint-web
 
 deps:
 	@$(NEED) build
@@ -48,6 +48,9 @@ bench:
 	@$(NEED) build bench
 	@+$(SUBMAKE) all
 	$(BENCH_PYTHON) -m tests.bench --mrfd $(BUILD)/mrfd $(ARGS)
+
+bench-kernels: $(BUILD)/time-kernels
+	@$<
 
 node_modules: package-lock.json
 	@$(NEED) node
