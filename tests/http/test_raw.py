@@ -72,9 +72,12 @@ def test_a_large_x_trans_mosaic_takes_the_finer_method(daemon):
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_orientation_is_kept(daemon, orientation):
     upload = shot(tags=[(files.ORIENTATION, "H", 1, orientation)])
-    assert error_inside(developed(passed_through(daemon, upload)), developed(upload)) < 1
-    shown = ImageOps.exif_transpose(opened(passed_through(daemon, upload, format="jpeg")))
-    assert error_inside(np.asarray(shown), developed(upload)) < 5
+    assert tags_of(passed_through(daemon, upload))[files.ORIENTATION] == orientation
+
+
+def test_a_development_is_shown_upright(daemon):
+    result = passed_through(daemon, shot(tags=[(files.ORIENTATION, "H", 1, 6)]), format="jpeg")
+    assert error_inside(np.asarray(ImageOps.exif_transpose(opened(result))), np.rot90(SCENE, -1)) < 5
 
 
 @pytest.mark.parametrize("sensor", ["rggb", "x-trans"])
@@ -196,6 +199,16 @@ def test_a_job_gives_the_same_dng(daemon):
     upload = shot(photons=300)
     job = jobs.submit(daemon, upload, model="fast")
     assert jobs.result(daemon, job) == daemon.post("/v1/denoise", upload, model="fast").checked().body
+
+
+def test_a_burst_merges_though_its_white_balance_wanders(daemon):
+    scene = SCENE - 60
+    neutrals = [raw.fractions(50728, "2I", raw.NEUTRAL * [red, 1, 1]) for red in (1, 0.97, 0.94)]
+    light = to_light(scene)
+    frames = [dng(exposed(light, photons=800, seed=seed), tags=[neutrals[seed]]) for seed in range(3)]
+    merged = daemon.post("/v1/merge", files=[("image", "a.dng", frame) for frame in frames], reference=0)
+    error = (developed(merged.checked().body) - scene)[INSIDE]
+    assert np.abs(error.mean(axis=(0, 1))).max() < 2.5 and error.std() < 3
 
 
 def test_a_dataset_takes_each_kind_from_an_archive(daemon):

@@ -4,6 +4,8 @@
 
 #define TOE 0.1F /* of white: below it the curve is nearly straight, so that shadows keep their mean */
 #define DEEPEST_NOISE 0.2F /* below black */
+#define USUAL_LEAST (-3.0)
+#define USUAL_MOST 8.0
 #define NEARLY_FULL 0.985F
 
 static float root_of(float light) {
@@ -14,9 +16,10 @@ static float light_of(float root) {
     return root * (fabsf(root) + 2 * sqrtf(TOE));
 }
 
-/* The samples span all the colours that the sensor can give. */
+/* The samples span all the colours that the sensor can give. The usual span holds those of nearly any camera,
+ * so that the frames of a burst share a black and a scale even where their white balance differs. */
 void camera_choose_coding(raw_camera *camera) {
-    double least = 0, most = 0;
+    double least = USUAL_LEAST, most = USUAL_MOST;
     for (int row = 0; row < 3; row++) {
         double low = 0, high = 0;
         for (int c = 0; c < 3; c++) {

@@ -1,6 +1,6 @@
 /* What the samples of a PICTURE_CAMERA mean. They are the sensor's light, with nothing clipped and no tone
  * curve, in coordinates that suit the models and can be undone exactly: white-balanced sRGB primaries, under
- * a square root that evens out photon noise. That gains 1.3 dB over the sensor's own coordinates. */
+ * a square root that evens out photon noise. */
 #ifndef SERVER_IMAGE_RAW_CAMERA_H
 #define SERVER_IMAGE_RAW_CAMERA_H
 
