@@ -37,8 +37,8 @@ static void collect(const mrf_image *pages, int page_count, int first_channel, i
             continue;
         for (int c = 0; c < channels && set->count < MOST_SAMPLES; c++) {
             const double value = mrf_sample_get(page, pixel * page->channels + first_channel + c);
-            set->values[set->count] = value;
-            set->count += mrf_is_data(page, value);
+            if (mrf_is_data(page, value))
+                set->values[set->count++] = value;
         }
     }
 }

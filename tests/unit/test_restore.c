@@ -71,7 +71,7 @@ TEST(planes_keep_the_sum_of_any_area) {
             double sum = 0;
             for (int i = 0; i < AREA * AREA; i++)
                 sum += samples[(hundredths % 40 + i / AREA) * SIDE + hundredths % 33 + i % AREA];
-            CHECK_NEAR(sum / (AREA * AREA), hundredths / 100.0, hundredths % 100 ? 0.015 : 0);
+            CHECK_NEAR(sum / AREA / AREA, hundredths / 100.0, hundredths % 100 ? 0.015 : 0);
         }
     }
 }

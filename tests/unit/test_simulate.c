@@ -74,7 +74,7 @@ TEST(simulated_photons_have_no_bias_and_a_counts_variance) {
             mean += noise[i] / PIXELS;
         CHECK_NEAR(mean / deviation, 0, 0.08);
         if (detector.read == 0)
-            CHECK_NEAR(deviation / sqrt(4 * light), 1, 0.04);
+            CHECK_NEAR(deviation / sqrtf(4 * light), 1, 0.04);
         ideal += detector.read == 0;
     }
     CHECK(ideal > 5);
