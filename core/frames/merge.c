@@ -81,9 +81,13 @@ void mrf_merged_free(mrf_merged *merged) {
     *merged = (mrf_merged){0};
 }
 
+size_t mrf_merged_bytes(int width, int height, int channels) {
+    return ((size_t)width * height * channels + cell_count(width, height)) * sizeof(float);
+}
+
 size_t mrf_merge_bytes(int width, int height, int channels, int neighbour_count, int threads) {
     return lay_out(&(merging){0}, width, height, neighbour_count, NULL) +
-           ((size_t)width * height * channels + cell_count(width, height)) * sizeof(float) +
+           mrf_merged_bytes(width, height, channels) +
            mrf_min(threads, neighbour_count) * mrf_motion_scratch_bytes(width, height) +
            mrf_min(threads, tiles_along(width) * tiles_along(height)) * tile_bytes(width, height, channels);
 }

@@ -20,6 +20,8 @@ typedef struct {
     const mrf_noise *noise;   /* its summary, for the spectrum */
     const mrf_neighbour *neighbours;
     int neighbour_count; /* under MRF_MOST_FRAMES */
+    /* The pixels are the neighbours' mean wherever any matches. The shares stay those of a merge. */
+    bool leaves_out_reference;
 } mrf_frames;
 
 typedef struct {
@@ -38,6 +40,8 @@ static inline mrf_source mrf_merged_source(const mrf_frames *frames, const mrf_m
     const mrf_source *single = &frames->reference;
     return mrf_array_source(merged->pixels, single->width, single->height, single->channels);
 }
+
+size_t mrf_merged_bytes(int width, int height, int channels);
 
 /* The memory that a merge allocates, its result included, if up to `threads` of its tasks run at once. */
 size_t mrf_merge_bytes(int width, int height, int channels, int neighbour_count, int threads);

@@ -326,11 +326,12 @@ static void add_band(const workspace *work, int band) {
     }
 }
 
-static void join_bands(const workspace *work) {
+static void join_bands(const workspace *work, bool leaves_out_reference) {
+    const float left_out = leaves_out_reference ? 0.99F : 0;
     for (int axis = 0; axis < work->channels; axis++) {
         const mrf_grid *sums = work->sums[axis];
         for (int band = BANDS - 1; band >= 0; band--) {
-            EACH(i, sums[band]) sums[band].values[i] /= work->weights[band].values[i];
+            EACH(i, sums[band]) sums[band].values[i] /= work->weights[band].values[i] - left_out;
             if (band + 1 < BANDS)
                 work->grids->expand(sums[band + 1], 1, 1, sums[band], work->room);
         }
@@ -407,7 +408,7 @@ static void merge(const mrf_frames *frames, const mrf_motion *motions, mrf_recta
             add_band(&work, band);
         }
     }
-    join_bands(&work);
+    join_bands(&work, frames->leaves_out_reference);
     write_pixels(&work, tile, reference->width, merged->pixels);
     write_shares(&work, tile, frames->map, merged->shares);
 }

@@ -1,12 +1,10 @@
 #include "core/restore/removal.h"
 
-#include "core/cascade/cascade.h"
 #include "core/frames/remainder.h"
 #include "core/noise/outliers.h"
 
 /* A sigma within this factor of the level that was found is believed to be the real one. */
 #define BELIEVED_EXCESS 1.2F
-#define PRIOR_REACH 96 /* in pixels: beyond it a prior's solve feels next to nothing */
 
 enum { RUN = 256, PHASES = 4 };
 
@@ -96,16 +94,16 @@ static mrf_rectangle surround(mrf_rectangle wanted, int reach, const mrf_source 
 static bool solve_mended(const mrf_solve_options *options, const mrf_removal *removal, mrf_problem problem,
                          const mrf_context *context, mrf_convergence *convergence, mrf_error *error) {
     const mrf_noise noise = noise_to_remove(removal);
-    const mrf_cascade *cascade = mrf_model_part(options->model, noise.channels);
+    const mrf_kind_table *kind = mrf_table_of(options->model);
     problem.noise = &noise;
     narrowing room;
     mrf_rectangle part = {0};
     if (removal->wanted.width && !problem.missing) {
-        part =
-            surround(removal->wanted, cascade ? mrf_cascade_reach(cascade) : PRIOR_REACH, &problem.observed);
+        part = surround(removal->wanted, kind->reach(options->model, noise.channels), &problem.observed);
         narrow(&problem, part, 1, &room);
     }
-    problem.found.map = isnan(removal->sigma) && mrf_cascade_survey(cascade) ? removal->map : NULL;
+    problem.found.map =
+        isnan(removal->sigma) && kind->survey(options->model, noise.channels) ? removal->map : NULL;
     problem.found.strength = removal->strength;
     problem.found.chroma_strength = removal->chroma_strength;
     problem.found.left = part.left / MRF_BLOCK;
@@ -127,7 +125,7 @@ static bool solve_merged(const mrf_solve_options *options, mrf_removal removal, 
                                           .cells_across = remainder.map.across * (MRF_BLOCK / MRF_CELL),
                                           .mean_share = remainder.mean_share};
         removal.map = &remainder.map;
-        removal.strength *= options->model->prior ? sqrtf(remainder.high_share) : 1;
+        removal.strength *= mrf_table_of(options->model)->is_generative ? sqrtf(remainder.high_share) : 1;
         ok = solve_mended(options, &removal, problem, context, convergence, error);
     }
     mrf_noise_map_free(&remainder.map);
@@ -142,7 +140,7 @@ static bool solve_whole(const mrf_solve_options *options, const mrf_removal *rem
     if (!removal->neighbour_count)
         return solve_mended(options, removal, problem, context, convergence, error);
     const mrf_frames frames = {problem.observed, removal->map, &removal->summary->noise, removal->neighbours,
-                               removal->neighbour_count};
+                               .neighbour_count = removal->neighbour_count};
     mrf_merged merged;
     const bool ok = mrf_merge(&frames, context, &merged, error) &&
                     solve_merged(options, *removal, problem, &frames, &merged, context, convergence, error);

@@ -4,7 +4,7 @@
 #define MRF_RESTORE_REMOVAL_H
 
 #include "core/frames/merge.h"
-#include "core/restore/solve.h"
+#include "core/kinds/kind.h"
 
 /* The weights of a survey for each kind of picture. */
 typedef struct {

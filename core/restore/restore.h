@@ -3,7 +3,7 @@
 #ifndef MRF_RESTORE_RESTORE_H
 #define MRF_RESTORE_RESTORE_H
 
-#include "core/restore/solve.h"
+#include "core/kinds/kind.h"
 #include "core/restore/views.h"
 
 typedef struct {

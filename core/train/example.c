@@ -49,21 +49,23 @@ static mrf_upload cut_pair(const mrf_training_picture *picture, int side, mrf_ra
     const int top = mrf_random_below(random, mrf_max(picture->clean.height - side, 0) / MRF_NOISE_BLOCK + 1) *
                     MRF_NOISE_BLOCK;
     const bool flips_across = mrf_random_chance(random, 0.5F), flips_down = mrf_random_chance(random, 0.5F);
-    const size_t pitch = (size_t)side * channels;
-    float *halves[2] = {memory, memory + pitch * side}, *row = memory + 2 * pitch * side;
-    for (int i = 0; i < 2 * side; i++) {
-        const int y = i / 2;
-        mrf_source_read_mirrored(i % 2 ? &picture->noisy : &picture->clean, left,
-                                 top + (flips_down ? side - 1 - y : y), side, row);
-        for (size_t x = 0; x < (size_t)side; x++)
-            memcpy(halves[i % 2] + y * pitch + x * channels,
-                   row + (flips_across ? side - 1 - x : x) * channels, channels * sizeof(float));
+    const mrf_source *sources[] = {&picture->clean, &picture->noisy, &picture->weights};
+    float *planes[MRF_COUNT(sources)] = {0}, *row = memory, *next = memory + (size_t)side * channels;
+    for (size_t i = 0; i < MRF_COUNT(sources) && sources[i]->read; i++) {
+        const size_t floats = (size_t)sources[i]->channels;
+        planes[i] = next;
+        for (int y = 0; y < side; y++) {
+            mrf_source_read_mirrored(sources[i], left, top + (flips_down ? side - 1 - y : y), side, row);
+            for (size_t x = 0; x < (size_t)side; x++, next += floats)
+                memcpy(next, row + (flips_across ? side - 1 - x : x) * floats, floats * sizeof(float));
+        }
     }
     return (mrf_upload){side,
                         channels,
-                        halves[1],
-                        halves[1],
-                        halves[0],
+                        planes[1],
+                        planes[1],
+                        planes[0],
+                        .weights = planes[2],
                         .tones = picture->tones,
                         .is_clipped_low = picture->is_clipped_low};
 }

@@ -7,8 +7,9 @@
 
 typedef struct {
     mrf_source clean;
-    mrf_source noisy; /* its `read` is NULL unless the picture is a pair */
-    mrf_tones tones;  /* of a pair's noisy half, as a survey finds them */
+    mrf_source noisy;   /* its `read` is NULL unless the picture is a pair */
+    mrf_source weights; /* likewise, unless some pixels of a pair count less than others */
+    mrf_tones tones;    /* of a pair's noisy half, as a survey finds them */
     float sigma;
     bool is_clipped_low;
 } mrf_training_picture;

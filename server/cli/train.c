@@ -50,6 +50,9 @@ static void note_progress(work_item *item, double fraction) {
 static void show_progress(void *owner, const json_t *metrics) {
     train_session *session = owner;
     const bool is_terminal = isatty(STDERR_FILENO);
+    const char *warning = json_string_value(json_object_get(metrics, "warning"));
+    if (warning && (session->fraction_shown < 0 || (session->fraction >= 1 && session->fraction_shown < 1)))
+        fprintf(stderr, "warning: %s\n", warning);
     if (!is_terminal && session->fraction < 1 &&
         session->fraction < session->fraction_shown + 1.0 / LINES_IN_A_LOG)
         return;

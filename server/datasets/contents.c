@@ -1,5 +1,6 @@
 #include "server/datasets/contents.h"
 
+#include "core/frames/target.h"
 #include "server/datasets/names.h"
 #include "server/store/database.h"
 #include "server/support/json.h"
@@ -102,10 +103,18 @@ static const char *why_unused(const sorting *files, const member *file) {
 }
 
 static void measure(dataset_contents *contents) {
-    size_t passing_bytes = 0;
+    size_t passing_bytes = 0, target_bytes = 0, merging_bytes = 0;
     for (size_t i = 0; i < contents->count; i++) {
         const json_t *halves[] = {contents->examples[i].clean, contents->examples[i].noisy};
         contents->image_count += fact(halves[0], "pages");
+        if (!halves[1] && fact(halves[0], "pages") > 1) {
+            const int width = (int)fact(halves[0], "width"), height = (int)fact(halves[0], "height");
+            const int channels = fact(halves[0], "channels") < 3 ? 1 : 3;
+            const size_t merging =
+                mrf_merge_bytes(width, height, channels, MRF_TARGET_NEIGHBOURS, MRF_TARGET_NEIGHBOURS);
+            target_bytes += fact(halves[0], "pages") * mrf_merged_bytes(width, height, channels);
+            merging_bytes = merging > merging_bytes ? merging : merging_bytes;
+        }
         for (int half = 0; half < 2; half++) {
             const size_t passing =
                 (size_t)row_integer(halves[half], "size") + fact(halves[half], "working_bytes");
@@ -113,7 +122,8 @@ static void measure(dataset_contents *contents) {
             contents->memory_bytes += fact(halves[half], "sample_bytes");
         }
     }
-    contents->memory_bytes += passing_bytes;
+    contents->memory_bytes += passing_bytes + merging_bytes +
+                              (target_bytes < MRF_MOST_TARGET_BYTES ? target_bytes : MRF_MOST_TARGET_BYTES);
 }
 
 bool dataset_sort_out(const json_t *listing, const char *prefix, dataset_contents *contents,

@@ -17,7 +17,7 @@ typedef struct {
     size_t count;
     bool has_pairs;
     size_t image_count;  /* every page of a stack is one */
-    size_t memory_bytes; /* to decode them all */
+    size_t memory_bytes; /* to decode them all, and to align the pages of stacks */
     json_t *unused;      /* [{"name", "reason"}] */
 } dataset_contents;
 

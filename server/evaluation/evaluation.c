@@ -121,7 +121,8 @@ static bool take_image(evaluation *work, size_t taken, const mrf_context *contex
     training_pictures set;
     picture_scores scores;
     const bool is_done =
-        training_pictures_open(image, 1, image->clean.is_rgb ? 3 : 1, NULL, context, &set, error) &&
+        training_pictures_open(image, 1, (training_needs){.channels = image->clean.is_rgb ? 3 : 1}, context,
+                               &set, error) &&
         score_picture(&work->how, set.pictures, random, context, &scores, &work->differences, error) &&
         record(work, &scores, error);
     const size_t patches = (size_t)work->patch_count, end = (taken + 1) * patches / work->count;

@@ -3,7 +3,7 @@
 #define SERVER_EVALUATION_SCORING_H
 
 #include "core/evaluate/generative.h"
-#include "core/restore/solve.h"
+#include "core/kinds/kind.h"
 #include "core/train/example.h"
 
 typedef struct {

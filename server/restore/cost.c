@@ -1,35 +1,13 @@
 /* What a request will take, from the headers alone. */
 #include "core/base/numbers.h"
-#include "core/cascade/cascade.h"
 #include "core/map/gaps.h"
-#include "core/prior/prior.h"
 #include "server/restore/selection.h"
 
-#define CASCADE_FLOPS 1.5e11
 #define PREVIEW_BYTES_A_PIXEL 6 /* of a raw file, before it is developed */
 
 /* Seconds of one core, for each sample. */
 #define CODEC_SECONDS 1e-8
-#define MERGE_SECONDS 1.5e-8        /* for each neighbour */
-#define MAP_SECONDS_A_TAP 1.5e-10   /* in each step */
-#define MMSE_SECONDS_A_TAP 4e-7     /* until the chains agree */
-#define CHOLESKY_SECONDS_A_TAP 3e-8 /* in each step or sample */
-#define USUAL_SAMPLES 200
-
-static double solving_seconds(const mrf_solve_options *options) {
-    const mrf_prior *prior = options->model->prior;
-    if (!prior)
-        return mrf_cascade_flops(options->model->grey ? options->model->grey : options->model->colour) /
-               CASCADE_FLOPS;
-    const double taps = mrf_prior_taps(prior);
-    if (options->method == MRF_METHOD_MAP)
-        return taps * (options->use_cholesky ? CHOLESKY_SECONDS_A_TAP : MAP_SECONDS_A_TAP) *
-               (options->steps ? options->steps : mrf_prior_tuning(prior, 25).steps);
-    const double samples =
-        mrf_min(options->max_samples ? options->max_samples : USUAL_SAMPLES, USUAL_SAMPLES);
-    return taps * samples *
-           (options->use_cholesky ? CHOLESKY_SECONDS_A_TAP : MMSE_SECONDS_A_TAP / USUAL_SAMPLES);
-}
+#define MERGE_SECONDS 1.5e-8 /* for each neighbour */
 
 /* Of the upload's pixels, those that the result has. */
 static double wanted_share(const request_plan *plan) {
@@ -119,7 +97,8 @@ bool restore_plan(const restore_request *request, restore_cost *cost, mrf_error 
     if (!plan_request(request, &plan, error))
         return false;
     const double samples = (double)plan.header.pixels * mrf_colours(&plan.header.largest_page);
-    const double solving = request->kind == RESTORE_MEASURE ? 0 : solving_seconds(&plan.options.solving);
+    const double solving =
+        request->kind == RESTORE_MEASURE ? 0 : mrf_table_of(request->model)->seconds(&plan.options.solving);
     /* Gaps are filled from the whole picture, whatever the region. */
     const double solved = request->mask ? 1 : wanted_share(&plan);
     const double merged = plan.options.wants_one_page ? 1.0 / plan.header.page_count : 1;

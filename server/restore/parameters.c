@@ -2,7 +2,7 @@
 
 #include "core/base/numbers.h"
 #include "core/frames/merge.h"
-#include "core/restore/solve.h"
+#include "core/kinds/kind.h"
 #include "server/image/format.h"
 
 #include <limits.h>

@@ -5,7 +5,6 @@
 #include "server/restore/selection.h"
 
 #include <stdio.h>
-#include <string.h>
 
 static const char *name_of(const restore_request *request) {
     return restore_model_name(request->kind, request->parameters);
@@ -58,21 +57,11 @@ static int or_zero(int value) {
     return value == FIELD_UNSET ? 0 : value;
 }
 
-/* The two baselines whose potentials happen to be mixtures are still MAP models by default. */
-static mrf_method method_of(const restore_request *request) {
-    if (request->parameters->method != FIELD_UNSET)
-        return (mrf_method)request->parameters->method;
-    static const char *const baselines[] = {"laplacian", "generalized-laplacian", "marginal-fit"};
-    for (size_t i = 0; i < sizeof baselines / sizeof *baselines; i++)
-        if (strcmp(name_of(request), baselines[i]) == 0)
-            return MRF_METHOD_MAP;
-    return request->model->kind == MRF_KIND_GSM ? MRF_METHOD_MMSE : MRF_METHOD_MAP;
-}
-
 bool plan_solving(const restore_request *request, mrf_restore_options *options, mrf_error *error) {
     const restore_parameters *given = request->parameters;
     options->solving = (mrf_solve_options){.model = request->model,
-                                           .method = method_of(request),
+                                           .method = given->method != FIELD_UNSET ? (mrf_method)given->method
+                                                                                  : request->model->method,
                                            .use_cholesky = given->solver == RESTORE_SOLVER_CHOLESKY,
                                            .structures = request->structures,
                                            .lambda = isnan(given->lambda) ? 0 : (float)given->lambda,
@@ -87,8 +76,8 @@ bool plan_solving(const restore_request *request, mrf_restore_options *options, 
         options->solving.method == MRF_METHOD_MMSE)
         options->wants[MRF_VIEW_IMAGE] = options->wants[MRF_VIEW_UNCERTAINTY] =
             options->wants[MRF_VIEW_SAMPLE] = true;
-    return request->model->kind == MRF_KIND_CASCADE ? check_cascade(request, error)
-                                                    : check_method(given, options->solving.method, error);
+    return !mrf_table_of(request->model)->is_generative ? check_cascade(request, error)
+                                                        : check_method(given, options->solving.method, error);
 }
 
 bool restore_check_model(const restore_request *request, mrf_error *error) {
@@ -143,7 +132,7 @@ static bool check_mask(const restore_request *request, request_plan *plan, mrf_e
 static bool check_channels(const restore_request *request, const mrf_image *page, mrf_error *error) {
     const bool is_joint_colour =
         page->is_rgb && mrf_colours(page) == 3 && request->parameters->channels == RESTORE_JOINT;
-    return request->model->kind != MRF_KIND_CASCADE || request->model->grey || is_joint_colour ||
+    return mrf_table_of(request->model)->takes(request->model, 1) || is_joint_colour ||
            mrf_fail(error, MRF_INVALID,
                     "the model '%.100s' was trained on colour alone, and cannot take grey or independent "
                     "channels; use a model that can, such as quality",

@@ -8,7 +8,7 @@
 #ifndef SERVER_RESTORE_RESTORE_H
 #define SERVER_RESTORE_RESTORE_H
 
-#include "core/restore/solve.h"
+#include "core/kinds/kind.h"
 #include "server/image/picture.h"
 #include "server/restore/parameters.h"
 

@@ -36,6 +36,10 @@ static bool decode(run_state *run, const mrf_context *context, mrf_error *error)
            (!request->mask || (run->mask = mask_decode(request, &run->upload, &step, error)));
 }
 
+static bool refuses(const mrf_model *model, int channels) {
+    return model && !mrf_table_of(model)->takes(model, channels);
+}
+
 static bool analyse(run_state *run, const mrf_context *context, mrf_error *error) {
     const restore_request *request = run->plan.request;
     const restore_parameters *given = request->parameters;
@@ -47,8 +51,6 @@ static bool analyse(run_state *run, const mrf_context *context, mrf_error *error
         run->page_channels[page] = picture_page_channel(&run->upload, page);
         run->page_tracks[page] = picture_page_track(&run->upload, page);
     }
-    const mrf_model *cascade =
-        request->model && request->model->kind == MRF_KIND_CASCADE ? request->model : NULL;
     run->input =
         (mrf_input){.pages = run->upload.pages,
                     .page_count = page_count,
@@ -56,8 +58,8 @@ static bool analyse(run_state *run, const mrf_context *context, mrf_error *error
                     .page_tracks = run->page_tracks,
                     .mask = run->mask,
                     .sigma = run->plan.sigma,
-                    .is_independent = given->channels == RESTORE_INDEPENDENT || (cascade && !cascade->colour),
-                    .needs_colour = cascade && !cascade->grey,
+                    .is_independent = given->channels == RESTORE_INDEPENDENT || refuses(request->model, 3),
+                    .needs_colour = refuses(request->model, 1),
                     .keeps_outliers = given->outliers == RESTORE_KEEP_OUTLIERS};
     const mrf_context step = mrf_context_part(context, DECODED, ANALYSED);
     return (run->plan.sigma == 0 || surveys_of(request->model, &run->input.surveys, error)) &&

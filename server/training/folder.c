@@ -1,7 +1,6 @@
 #include "server/training/folder.h"
 
 #include "server/datasets/names.h"
-#include "server/image/picture.h"
 #include "server/support/files.h"
 
 #include <stdlib.h>
@@ -22,18 +21,34 @@ typedef struct {
     size_t clean_count;
 } folder_reading;
 
-static bool load_first_page(const folder_reading *reading, const char *path, mrf_image *image,
-                            mrf_error *error) {
+static mrf_image take_page(picture *decoded, int page) {
+    if (page >= decoded->page_count)
+        return (mrf_image){0};
+    const mrf_image taken = decoded->pages[page];
+    decoded->pages[page].samples = NULL;
+    return taken;
+}
+
+bool image_folder_add(image_folder *folder, picture *clean, picture *noisy, mrf_error *error) {
+    const size_t first = folder->count, pages = (size_t)clean->page_count;
+    if (noisy->page_count && noisy->page_count != clean->page_count)
+        return mrf_fail(error, MRF_UNPROCESSABLE, "its partner in clean/ has another number of pages");
+    training_image *images = reallocarray(folder->images, first + pages, sizeof *images);
+    if (!images)
+        return mrf_out_of_memory(error);
+    folder->images = images;
+    for (int page = 0; page < clean->page_count; page++)
+        images[folder->count++] = (training_image){take_page(clean, page), take_page(noisy, page), pages,
+                                                   first + (size_t)picture_page_track(clean, page)};
+    return true;
+}
+
+static bool load_picture(const folder_reading *reading, const char *path, picture *decoded,
+                         mrf_error *error) {
     byte_buffer file = {0};
-    picture decoded = {0};
     const picture_reading options = {.limits = settings_picture_limits(reading->limits)};
     const bool ok = file_read(path, SIZE_MAX, &file, error) &&
-                    picture_decode(file.bytes, file.size, &options, reading->context, &decoded, error);
-    if (ok) {
-        *image = decoded.pages[0];
-        decoded.pages[0].samples = NULL;
-    }
-    picture_free(&decoded);
+                    picture_decode(file.bytes, file.size, &options, reading->context, decoded, error);
     buffer_free(&file);
     return ok;
 }
@@ -50,7 +65,7 @@ static member member_at(const folder_reading *reading, const char *path) {
     return file;
 }
 
-static bool load_pair(const folder_reading *reading, const member *file, training_image *pair,
+static bool load_pair(const folder_reading *reading, const member *file, picture *clean, picture *noisy,
                       mrf_error *error) {
     if (file->role != DATASET_NOISY)
         return mrf_fail(error, MRF_UNPROCESSABLE, "the other images are pairs, in noisy/ and clean/");
@@ -58,8 +73,8 @@ static bool load_pair(const folder_reading *reading, const member *file, trainin
         bsearch(file, reading->clean_halves, reading->clean_count, sizeof *file, by_scene);
     if (!partner)
         return mrf_fail(error, MRF_UNPROCESSABLE, "clean/ has no image of the same name");
-    return load_first_page(reading, file->path, &pair->noisy, error) &&
-           load_first_page(reading, partner->path, &pair->clean, error);
+    return load_picture(reading, file->path, noisy, error) &&
+           load_picture(reading, partner->path, clean, error);
 }
 
 static bool load_files(folder_reading *reading, const path_list *files, FILE *notes, image_folder *folder,
@@ -74,15 +89,16 @@ static bool load_files(folder_reading *reading, const path_list *files, FILE *no
     qsort(reading->clean_halves, reading->clean_count, sizeof(member), by_scene);
     for (size_t i = 0; i < files->count; i++) {
         const member file = member_at(reading, files->paths[i]);
-        training_image *image = &folder->images[folder->count];
         if (dataset_is_clutter(file.path + reading->root_length) || (has_pairs && file.role == DATASET_CLEAN))
             continue;
-        if (has_pairs ? load_pair(reading, &file, image, error)
-                      : load_first_page(reading, file.path, &image->clean, error)) {
-            folder->count++;
+        picture clean = {0}, noisy = {0};
+        const bool is_added = (has_pairs ? load_pair(reading, &file, &clean, &noisy, error)
+                                         : load_picture(reading, file.path, &clean, error)) &&
+                              image_folder_add(folder, &clean, &noisy, error);
+        picture_free(&clean);
+        picture_free(&noisy);
+        if (is_added)
             continue;
-        }
-        mrf_image_free(&image->noisy);
         if (error->status == MRF_CANCELLED || error->status == MRF_NO_MEMORY)
             return false;
         fprintf(notes, "skipped %s: %s\n", file.path, error->detail);
@@ -97,10 +113,9 @@ bool image_folder_load(const char *path, const settings *limits, const mrf_conte
     *folder = (image_folder){0};
     bool ok = folder_list(path, &files, error);
     if (ok) {
-        folder->images = calloc(files.count + 1, sizeof *folder->images);
         reading.clean_halves = calloc(files.count + 1, sizeof(member));
-        ok = folder->images && reading.clean_halves ? load_files(&reading, &files, notes, folder, error)
-                                                    : mrf_out_of_memory(error);
+        ok = reading.clean_halves ? load_files(&reading, &files, notes, folder, error)
+                                  : mrf_out_of_memory(error);
     }
     free(reading.clean_halves);
     path_list_free(&files);

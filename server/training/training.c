@@ -64,6 +64,19 @@ static double fraction_done(const training *run) {
         fmax((double)run->trainer.step / run->plan.steps, run->history.seconds / run->plan.max_seconds), 1);
 }
 
+/* What the metrics say of noise in pictures that came without clean ones. */
+static json_t *noise_notes(const training_pictures *set) {
+    if (set->sigma_in_clean == 0)
+        return json_pack("{sI}", "noisy_stack_pages", (json_int_t)set->stack_page_count);
+    return json_pack(
+        "{sI so}", "noisy_stack_pages", (json_int_t)set->stack_page_count, "warning",
+        json_sprintf(
+            "the pictures that were offered as clean are noisy, at about sigma %.0f of 255. The model "
+            "learns to keep that noise, so it may get worse while the PSNR shown here rises. Use "
+            "clean pictures, pairs, or for a cascade stacks of noisy frames of one scene",
+            set->sigma_in_clean));
+}
+
 static json_t *metrics_of(const training *run) {
     json_t *metrics = history_to_json(&run->history);
     json_t *more =
@@ -72,7 +85,7 @@ static json_t *metrics_of(const training *run) {
                   "held_out_crops", VALIDATION_CROPS, "psnr_gain_error",
                   round(1000 * fmin(validation_gain_error(&run->before, &run->latest), 100)) / 1000, "part",
                   run->learner->channels == 1 ? "grey" : "colour");
-    if (json_object_update_new(metrics, more) ||
+    if (json_object_update_new(metrics, more) || json_object_update_new(metrics, noise_notes(&run->set)) ||
         (!run->set.pictures->noisy.read &&
          json_object_set_new(metrics, "held_out_sigma", json_real(validation_sigma(&run->plan))))) {
         json_decref(metrics);
@@ -120,9 +133,11 @@ static bool begin(training *run, mrf_error *error) {
     mrf_surveys surveys;
     if (!run->learner ||
         !surveys_of(request->surveyor ? request->surveyor : request->from, &surveys, error) ||
-        !training_pictures_open(request->images, request->image_count, run->learner->channels,
-                                mrf_survey_for(surveys, run->learner->channels), run->context, &run->set,
-                                error))
+        !training_pictures_open(request->images, request->image_count,
+                                (training_needs){run->learner->channels,
+                                                 mrf_survey_for(surveys, run->learner->channels),
+                                                 run->learner->finds_noise},
+                                run->context, &run->set, error))
         return false;
     run->trainer = (mrf_trainer){run->learner,
                                  run->set.pictures,

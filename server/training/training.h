@@ -10,7 +10,9 @@
 
 typedef struct {
     mrf_image clean;
-    mrf_image noisy; /* without samples, unless the dataset holds pairs */
+    mrf_image noisy;   /* without samples, unless the dataset holds pairs */
+    size_t file_pages; /* of the file that it came from, whose pages lie side by side */
+    size_t track;      /* shared by those of them that follow one another in time or depth */
 } training_image;
 
 typedef struct {

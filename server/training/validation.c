@@ -31,6 +31,8 @@ bool validation_score(const mrf_model *model, const float *survey, const mrf_tra
                  ? mrf_remove_noise(&solving, mrf_default_removal(survey), problem, &silent, NULL, error)
                  : mrf_solve(&solving, &problem, &silent, NULL, error);
         const size_t samples = (size_t)side * side * example.channels;
+        for (size_t at = 0; ok && example.weights && at < samples; at++)
+            result[at] += (1 - example.weights[at / example.channels]) * (example.clean[at] - result[at]);
         scores->crops[i] = ok ? mrf_psnr(example.clean, result, samples) : 0;
         scores->noisy += mrf_psnr(example.clean, example.noisy, samples) / VALIDATION_CROPS;
         scores->denoised += scores->crops[i] / VALIDATION_CROPS;

@@ -3,7 +3,7 @@
 #define TESTS_FUZZ_EXERCISE_MODEL_H
 
 #include "core/base/numbers.h"
-#include "core/restore/solve.h"
+#include "core/kinds/kind.h"
 #include "server/models/model_json.h"
 #include "server/models/picture.h"
 
