@@ -11,6 +11,8 @@
 #define SERIES_GAIN_RATIO 4
 #define MAX_SIGMA 1e4
 
+enum { MOST_KEPT_BLOCKS = 1 << 15, FEWEST_KEPT_BLOCKS = 16 }; /* of a stack's maps, and of a page's */
+
 typedef enum { MIXED_CHANNELS, EQUAL_CHANNELS, AN_EMPTY_CHANNEL } rgb_content;
 
 /* A colour photograph shows itself within a few pixels. */
@@ -63,26 +65,55 @@ static void summarise(mrf_part *part, double sigma, const mrf_noise_map *const *
 }
 
 /* The survey sees gaps as a cascade will: filled with a smooth guess. */
-static bool find_noise(const mrf_input *input, mrf_part *part, const mrf_context *context, mrf_error *error) {
+bool mrf_part_find_map(const mrf_input *input, const mrf_part *part, const mrf_context *context,
+                       mrf_noise_map *map, mrf_error *error) {
+    *map = (mrf_noise_map){0};
     const mrf_source source = mrf_planes_source(&part->planes);
     mrf_gap_filler *filler = part->states ? mrf_gap_filler_new(&source, part->states, error) : NULL;
     if (part->states && !filler)
         return false;
     const mrf_source filled = filler ? mrf_gap_filler_source(filler) : source;
     const bool succeeded = mrf_noise_map_find(mrf_survey_for(input->surveys, source.channels), &filled,
-                                              part->states, context, &part->map, error);
+                                              part->states, context, map, error);
     mrf_gap_filler_free(filler);
     return succeeded;
+}
+
+static bool keep_excerpt(const mrf_input *input, mrf_part *part, mrf_error *error) {
+    mrf_noise_map *map = &part->map;
+    const int count = mrf_max(MOST_KEPT_BLOCKS / input->page_count, FEWEST_KEPT_BLOCKS);
+    if (input->page_count == 1 || (size_t)map->across * map->down <= (size_t)count)
+        return true;
+    mrf_noise_map *excerpt = &part->excerpt;
+    *excerpt = (mrf_noise_map){map->channels,
+                               count,
+                               1,
+                               map->tones,
+                               mrf_allocate((size_t)count, sizeof(mrf_block)),
+                               mrf_allocate((size_t)count, sizeof(mrf_finding)),
+                               .is_clipped_low = map->is_clipped_low};
+    if (!excerpt->blocks || !excerpt->findings)
+        return mrf_out_of_memory(error);
+    for (int i = 0; i < count; i++) {
+        excerpt->blocks[i] = map->blocks[mrf_noise_map_pick(map, i, count)];
+        excerpt->findings[i] = map->findings[mrf_noise_map_pick(map, i, count)];
+    }
+    mrf_free(map->blocks);
+    mrf_free(map->findings);
+    map->blocks = NULL;
+    map->findings = NULL;
+    return true;
 }
 
 static bool analyse_part(const mrf_input *input, mrf_part *part, const mrf_context *context,
                          mrf_error *error) {
     part->planes.scale = scale_for(part, part->planes.image, 1, input->mask);
     if (!mrf_find_states(part, input, context, error) ||
-        (input->sigma != 0 && part->has_known_pixels && !find_noise(input, part, context, error)))
+        (input->sigma != 0 && part->has_known_pixels &&
+         !mrf_part_find_map(input, part, context, &part->map, error)))
         return false;
     summarise(part, input->sigma, &(const mrf_noise_map *){&part->map}, part->map.findings != NULL);
-    return true;
+    return keep_excerpt(input, part, error);
 }
 
 static bool are_within(double a, double b, double ratio) {
@@ -126,11 +157,12 @@ static bool pool_series(mrf_analysis *analysis, size_t first, const series_room 
     for (int i = 0; i < count; i++) {
         mrf_part *part = room->parts[i];
         const mrf_scale own = part->planes.scale;
-        part->map.tones = mrf_tones_mapped(part->map.tones, (float)(shared.gain / own.gain),
-                                           (float)((own.offset - shared.offset) * shared.gain));
+        mrf_noise_map *map = part->excerpt.findings ? &part->excerpt : &part->map;
+        map->tones = mrf_tones_mapped(map->tones, (float)(shared.gain / own.gain),
+                                      (float)((own.offset - shared.offset) * shared.gain));
         part->planes.scale = shared;
-        room->maps[map_count] = &part->map;
-        map_count += part->map.findings != NULL;
+        room->maps[map_count] = map;
+        map_count += map->findings != NULL;
     }
     summarise(leader, analysis->input->sigma, room->maps, map_count);
     for (int i = 1; i < count; i++) {
@@ -176,6 +208,7 @@ void mrf_analysis_free(mrf_analysis *analysis) {
     for (size_t i = 0; i < analysis->part_count; i++) {
         mrf_free(analysis->parts[i].states);
         mrf_noise_map_free(&analysis->parts[i].map);
+        mrf_noise_map_free(&analysis->parts[i].excerpt);
     }
     mrf_free(analysis->parts);
     *analysis = (mrf_analysis){0};

@@ -33,6 +33,8 @@ typedef struct {
     uint8_t *states; /* an mrf_pixel_state for each pixel, or NULL if all are known */
     bool has_known_pixels;
     mrf_noise_map map; /* zeroed if sigma is 0, or no pixel is known */
+    /* In a long stack `map` has no blocks or findings, to bound the memory, and these few stand for them. */
+    mrf_noise_map excerpt;
     mrf_noise_summary found;
     float sigma;   /* in levels: the one that was given, or else found */
     size_t series; /* the first of the parts, in other pages, that share its scale and noise */
@@ -49,6 +51,10 @@ bool mrf_analyse(const mrf_input *input, const mrf_context *context, mrf_analysi
                  mrf_error *error);
 
 void mrf_analysis_free(mrf_analysis *analysis);
+
+/* Surveys a part, again if only an excerpt was kept. Release the map afterwards, also on failure. */
+bool mrf_part_find_map(const mrf_input *input, const mrf_part *part, const mrf_context *context,
+                       mrf_noise_map *map, mrf_error *error);
 
 /* The noise's standard deviation in the samples' units. */
 static inline double mrf_part_sigma(const mrf_part *part) {

@@ -75,7 +75,8 @@ static void connect_writers(mrf_writer *writers, const bool *wants, mrf_problem 
     problem->sample = sinks[MRF_VIEW_SAMPLE];
 }
 
-static bool restore_part(const mrf_analysis *analysis, const mrf_part *part,
+/* `part` may be a copy of the analysis's own, which is `place`. */
+static bool restore_part(const mrf_analysis *analysis, const mrf_part *place, const mrf_part *part,
                          const mrf_restore_options *options, const mrf_context *context,
                          mrf_restoration *restoration, mrf_error *error) {
     const mrf_input *input = analysis->input;
@@ -85,7 +86,7 @@ static bool restore_part(const mrf_analysis *analysis, const mrf_part *part,
     const bool keeps_known = part->sigma * options->strength < NEGLIGIBLE_SIGMA &&
                              (!part->map.faults || input->keeps_outliers || options->strength == 0);
     mrf_window window;
-    mrf_window_open(analysis, part, input->mask || keeps_known ? 1 : options->frames, &window);
+    mrf_window_open(analysis, place, input->mask || keeps_known ? 1 : options->frames, &window);
     const part_job job = {input, part, options, inpaints, keeps_known, &window};
     mrf_writer writers[MRF_VIEW_KINDS];
     for (int kind = 0; kind < MRF_VIEW_KINDS; kind++) {
@@ -118,6 +119,18 @@ static bool restore_part(const mrf_analysis *analysis, const mrf_part *part,
     return true;
 }
 
+static bool restore_with_map(const mrf_analysis *analysis, const mrf_part *part,
+                             const mrf_restore_options *options, const mrf_context *context,
+                             mrf_restoration *restoration, mrf_error *error) {
+    if (!part->excerpt.findings)
+        return restore_part(analysis, part, part, options, context, restoration, error);
+    mrf_part whole = *part;
+    const bool ok = mrf_part_find_map(analysis->input, part, context, &whole.map, error) &&
+                    restore_part(analysis, part, &whole, options, context, restoration, error);
+    mrf_noise_map_free(&whole.map);
+    return ok;
+}
+
 static bool is_wanted(const mrf_part *part, const mrf_restore_options *options) {
     return !options->wants_one_page || part->page == options->wanted_page;
 }
@@ -148,7 +161,7 @@ bool mrf_restore(const mrf_analysis *analysis, const mrf_restore_options *option
             continue;
         const mrf_context step = mrf_context_part(context, done / work, (done + work_of(part)) / work);
         if (!mrf_keep_going(context, error) ||
-            !restore_part(analysis, part, options, &step, restoration, error))
+            !restore_with_map(analysis, part, options, &step, restoration, error))
             return false;
         mrf_progress(&step, 1);
         done += work_of(part);

@@ -25,7 +25,7 @@ static bool are_equal(const mrf_image *a, const mrf_image *b) {
 }
 
 static void add(const mrf_input *input, const mrf_part *part, const mrf_part *other, mrf_window *window) {
-    if (!other->map.findings || are_equal(part->planes.image, other->planes.image))
+    if (!other->has_known_pixels || are_equal(part->planes.image, other->planes.image))
         return;
     for (int i = 0; i < window->count; i++)
         if (are_equal(window->planes[i].image, other->planes.image))

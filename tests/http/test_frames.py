@@ -192,6 +192,14 @@ def test_the_axes_say_which_pages_are_neighbours(daemon, write, shape, along):
     assert decibels(first, alone, truth) > 2
 
 
+def test_a_page_of_a_long_stack_is_as_in_a_short_one(daemon):
+    """Of a long stack's noise maps only excerpts are kept."""
+    frames = np.clip(noisy([textured(256)] * 9), 0, 255).astype(np.uint8)
+    short = restored(daemon, frames, page=4, model="fast")
+    long = restored(daemon, np.tile(frames, (15, 1, 1)), page=4, model="fast")
+    assert rms(long - short.astype(float)) < 0.3
+
+
 def test_pages_of_any_size_are_merged(daemon):
     for shape in ((1, 1), (1, 50), (3, 2), (9, 17), (23, 25), (31, 401)):
         frames = noisy(np.full((3, *shape), 100.0))
