@@ -3,7 +3,7 @@
 import { element, enable, isCancellation, save, select } from "./dom.js";
 import { orderAsCurl } from "./restore.js";
 import { hasPages } from "./stack.js";
-import { VIEWS, viewOrder } from "./views.js";
+import { suffixOf, viewOrder } from "./views.js";
 import { counted, messageOf, stemOf } from "./words.js";
 import { Task } from "./work.js";
 import { MOST_ZIP_BYTES, zip } from "./zip.js";
@@ -38,11 +38,11 @@ export function fileName(stem, blob) {
  */
 function downloadOf(picture, mode, view = picture.view) {
   const order = mode === "denoise"
-    ? viewOrder({ settings: picture.settings, view })
+    ? viewOrder({ ...picture, view })
     : picture.ifStillPainted(picture.fill);
   if (!order) return [];
   const format = Object.fromEntries(new URLSearchParams(select("format").value));
-  let stem = `${stemOf(picture.file.name)}-${mode === "denoise" ? VIEWS[view].suffix : "mended"}`;
+  let stem = `${stemOf(picture.file.name)}-${suffixOf(order.route, view)}`;
   if (format.depth === "8" && picture.needsPreview) format.levels = "screen";
   if (format.format && !FORMATS_WITH_PAGES.includes(format.format) && hasPages(picture)) {
     format.page = String(picture.place.page);

@@ -37,6 +37,7 @@ export class Filmstrip {
     onPress(element("choose"), () => input("files").click());
     onPress(element("add"), () => input("files").click());
     onPress(element("close-picture"), () => this.current && this.#close(this.current));
+    onPress(element("merge"), () => this.current && this.#merge(this.current));
     on("files", "change", () => {
       const files = [...(input("files").files ?? [])];
       input("files").value = ""; // so that the same file can be chosen again
@@ -59,11 +60,27 @@ export class Filmstrip {
     if (added.length) await this.#choose(added[0]);
   }
 
+  get #shots() {
+    return this.pictures.filter(({ burst }) => !burst).map(({ file }) => file);
+  }
+
+  /**
+   * Opens one more picture, which shows this one with the help of all the others.
+   * @param {Picture} reference
+   */
+  #merge({ file, needsPreview, settings }) {
+    const merged = new Picture(file, needsPreview, []);
+    merged.burst = this.#shots;
+    merged.settings.denoise = settings.denoise;
+    this.#add(merged);
+    return this.#choose(merged);
+  }
+
   /** @param {Picture} picture */
   #add(picture) {
     const { file } = picture;
     const thumbnail = button("…", () => this.#choose(picture));
-    thumbnail.title = thumbnail.ariaLabel = file.name;
+    thumbnail.title = thumbnail.ariaLabel = picture.name;
     element("thumbnails").append(thumbnail);
     this.#thumbnails.set(picture, thumbnail);
     this.#drawing = this.#drawing.then(async () => {
@@ -87,6 +104,7 @@ export class Filmstrip {
   /** @param {Picture | null} chosen */
   #choose(chosen) {
     this.current = chosen;
+    element("merge").hidden = Boolean(chosen?.burst) || this.#shots.length < 2;
     for (const [picture, thumbnail] of this.#thumbnails) thumbnail.ariaPressed = String(picture === chosen);
     return this.#changed();
   }

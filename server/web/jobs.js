@@ -5,7 +5,7 @@ import { button, confirmed, element, make, on, save } from "./dom.js";
 import { fileName } from "./downloads.js";
 import { cancel, isActive, keepReading, pause, persistently, standing } from "./follow.js";
 import { watchTraining } from "./training.js";
-import { VIEWS } from "./views.js";
+import { VIEWS, suffixOf } from "./views.js";
 import { dateAndTime, sentence, stemOf } from "./words.js";
 import { Task } from "./work.js";
 
@@ -46,7 +46,7 @@ function particularsOf({ parameters }) {
 /** @param {Job} job */
 async function downloadResult(job) {
   const view = String(job.parameters.output ?? "image");
-  const suffix = job.kind === "inpaint" && view === "image" ? "mended" : VIEWS[view]?.suffix ?? view;
+  const suffix = suffixOf(job.kind, view);
   const stem = job.file_name ? `${stemOf(job.file_name)}-${suffix}` : `${job.kind}-${job.id.slice(0, 8)}`;
   const fetching = new Task("", (signal) => persistently(() => call("GET", `v1/jobs/${job.id}/result`, { signal })));
   fetching.keep(`Saving ${stem}`);

@@ -62,6 +62,7 @@ export class Picture {
   view = "image";
   /** The part of a stack that is on screen. */
   place = { page: 0, channel: 0 };
+  /** @type {File[] | null} The files that are merged into it, among which is its own. */ burst = null;
   /** @type {import("./report.js").Noise | null} */ noise = null;
   /** @type {Fill | null} The last that the user asked for. */ fill = null;
   /** @type {Fill | null} The last that has ended well. */ filled = null;
@@ -88,6 +89,10 @@ export class Picture {
    */
   static async open(file, strokes) {
     return new Picture(file, !(await looksRightInBrowser(file).catch(() => false)), strokes);
+  }
+
+  get name() {
+    return this.burst ? `${this.file.name}, merged from ${this.burst.length}` : this.file.name;
   }
 
   /**

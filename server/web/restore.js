@@ -9,9 +9,10 @@ import { MASK_NAME, maskFile } from "./mask.js";
  * @typedef {import("./api.js").Parameters} Parameters
  * @typedef {import("./follow.js").Job} Job
  * @typedef {object} Order
- * @property {"denoise" | "inpaint" | "noise"} route
+ * @property {"denoise" | "merge" | "inpaint" | "noise"} route
  * @property {Parameters} parameters
  * @property {import("./mask.js").Marks} [mask]
+ * @property {File[]} [burst] all the files of a merge
  * @typedef {import("./api.js").Reply & {seconds: number, uncertainty?: import("./api.js").Reply}} Result
  */
 
@@ -28,9 +29,9 @@ export const isSlow = (order) => order.route === "inpaint" || isSampled(order);
  * @param {File} file
  * @param {Order} order
  */
-async function formOf(file, { mask }) {
+async function formOf(file, { mask, burst }) {
   const form = new FormData();
-  form.append("image", file);
+  for (const frame of burst ?? [file]) form.append("image", frame);
   if (mask) form.append("mask", await maskFile(mask));
   return form;
 }
@@ -50,7 +51,7 @@ async function runJob(order, body, signal, watch) {
   if (ended.state !== "succeeded") throw new Error(standing(ended) || "its job was cancelled");
   const stored = (parameters = {}) =>
     persistently(() => call("GET", `v1/jobs/${job.id}/result`, { parameters, signal }));
-  const hasUncertainty = order.route === "denoise" && isSampled(order) && !order.parameters.output;
+  const hasUncertainty = order.route !== "inpaint" && isSampled(order) && !order.parameters.output;
   return { ...(await stored()), uncertainty: hasUncertainty ? await stored({ output: "uncertainty" }) : undefined };
 }
 
@@ -80,7 +81,9 @@ export async function restore(file, order, signal, watch = () => {}) {
  * @param {string | null} outputName null leaves it to the server, which then needs the upload's
  */
 export function orderAsCurl(file, order, outputName) {
-  const upload = order.mask || !outputName ? formFile("image", file.name) : ["--data-binary", `@${file.name}`];
+  const upload = order.mask || order.burst || !outputName
+    ? (order.burst ?? [file]).flatMap(({ name }) => formFile("image", name))
+    : ["--data-binary", `@${file.name}`];
   const mask = order.mask ? formFile("mask", MASK_NAME) : [];
   const output = outputName ? ["-o", outputName] : ["-OJ"];
   return curlBox([...upload, ...mask, ...output], `v1/${order.route}`, order.parameters);

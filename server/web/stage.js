@@ -44,7 +44,7 @@ export function setStage(picture, mode) {
     shown = { picture: picture ?? undefined };
     viewer.showBefore(null);
     viewer.fit();
-    element("picture-name").textContent = picture?.file.name ?? "";
+    element("picture-name").textContent = picture?.name ?? "";
     element("picture-size").textContent = "";
   }
   shown.mode = mode;

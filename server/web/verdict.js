@@ -14,6 +14,7 @@ import { counted } from "./words.js";
  * @property {number} [held_out_images]
  * @property {number} [held_out_sigma]
  * @property {string} [part]
+ * @property {string} [warning]
  * @typedef {{kind?: string, from?: string, dataset?: string, name?: string}} Recipe
  */
 
@@ -41,6 +42,7 @@ export const scores = (metrics, { from }) => terms({
  */
 export function verdictOn(metrics, { from }) {
   const { psnr = 0, psnr_before = 0, psnr_noisy = 0, psnr_gain_error = 0, held_out_images = 0 } = metrics;
+  if (metrics.warning) return { outcome: "unclear", text: `Not to be trusted: ${metrics.warning}.` };
   if (!held_out_images) {
     return { outcome: "unclear", text: "Not tested: it trained on the only picture. Add more, and train again." };
   }

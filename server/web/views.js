@@ -35,15 +35,26 @@ export const VIEWS = {
 };
 
 /**
+ * Of a result's file name.
+ * @param {string} route or a job's kind
+ * @param {string} view
+ */
+export function suffixOf(route, view) {
+  if (view !== "image" || route === "denoise") return VIEWS[view]?.suffix ?? view;
+  return route === "merge" ? "merged" : "mended";
+}
+
+/**
  * The request for a picture's chosen view. What a view needs never changes the picture's settings.
- * @param {Pick<import("./picture.js").Picture, "settings" | "view">} picture
+ * @param {Pick<import("./picture.js").Picture, "settings" | "view" | "file" | "burst">} picture
  * @returns {import("./restore.js").Order}
  */
-export function viewOrder({ settings, view }) {
+export function viewOrder({ settings, view, file, burst }) {
   const parameters = completed(settings.denoise, "denoise");
   if (parameters.method) parameters.method = VIEWS[view].method ?? parameters.method;
   if (view !== "image") parameters.output = view;
-  return { route: "denoise", parameters };
+  if (!burst) return { route: "denoise", parameters };
+  return { route: "merge", parameters: { ...parameters, reference: String(burst.indexOf(file)) }, burst };
 }
 
 /**

@@ -10,7 +10,9 @@ from selenium.webdriver import Keys
 
 from tests.bench.images import add_noise, decode, encode
 from tests.browser.page import slow
+from tests.pictures import png
 from tests.product.scenes import noisy_file, scene
+from tests.series import noisy, textured
 
 SMALL = encode(add_noise(scene(32, 24)[..., 0], 25, seed=0))
 
@@ -71,6 +73,19 @@ def test_all_pictures_are_saved_at_once_under_distinct_names(page, daemon):
     assert saved.keys() == sources.keys()
     for name, source in sources.items():
         assert saved[name] == daemon.post("/v1/denoise", files[source], model="fast").body
+
+
+def test_several_pictures_are_offered_a_merge(page, daemon):
+    files = {f"{seed}.png": png(noisy(textured(64), seed=seed)) for seed in range(3)}
+    page.open(daemon.url, dict(list(files.items())[:1]))
+    assert not page.find("#merge").is_displayed()
+    page.upload(dict(list(files.items())[1:]))
+    page.shown("#picture-name", "1.png")
+    page.press("Merge into one")
+    page.shown("#result-curl", "v1/merge?")
+    page.press("Download")
+    merged = daemon.post("/v1/merge", files=[("image", *file) for file in files.items()], reference=1)
+    assert page.downloaded("1-merged.png") == merged.body
 
 
 def test_settings_belong_to_their_picture(page, daemon):
