@@ -61,6 +61,9 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
+# The simulator's plain loops are written for the compiler to turn into vectors.
+$(BUILD)/core/simulate/%.o: COMPILE += $(if $(SANITIZE),,-O3) -fno-trapping-math
+
 # The folders are prerequisites so that a removed file is noticed.
 $(BUILD)/embedded.o: scripts/embed server/support/embedded.h $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
 	@mkdir -p $(@D)

@@ -69,8 +69,9 @@ TEST(planes_keep_the_sum_of_any_area) {
             for (int y = 0; y < SIDE; y++)
                 sink.write(&sink, 0, y, SIDE, levels);
             double sum = 0;
-            for (int i = 0; i < AREA * AREA; i++)
-                sum += samples[(hundredths % 40 + i / AREA) * SIDE + hundredths % 33 + i % AREA];
+            for (int y = hundredths % 40; y < hundredths % 40 + AREA; y++)
+                for (int x = hundredths % 33; x < hundredths % 33 + AREA; x++)
+                    sum += samples[y * SIDE + x];
             CHECK_NEAR(sum / AREA / AREA, hundredths / 100.0, hundredths % 100 ? 0.015 : 0);
         }
     }
