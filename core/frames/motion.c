@@ -143,9 +143,10 @@ static mrf_shift search_whole(const level *at) {
     float least = INFINITY;
     for (int i = 0; i < (2 * reach + 1) * (2 * reach + 1); i++) {
         const int across = i % (2 * reach + 1) - reach, down = i / (2 * reach + 1) - reach;
-        float sum = 0, count = 0;
+        const float count = (float)(mrf_ceil_div(at->across, 2) * mrf_ceil_div(at->down, 2));
+        float sum = 0;
         for (int y = 0; y < at->down; y += 2)
-            for (int x = 0; x < at->across; x += 2, count++)
+            for (int x = 0; x < at->across; x += 2)
                 sum += logf(cost_of(at, x, y, (mrf_shift){(float)across, (float)down}));
         sum -= across || down ? 0 : 0.1F * count + 0.6F * sqrtf(count); /* what chance could give */
         if (sum < least) {
@@ -196,7 +197,7 @@ static mrf_evidence measure(const level *at, int x, int y, mrf_shift shift, floa
     const mrf_comparison sums =
         at->kernels->compare(patches.a, patches.b, (size_t)at->reference.width, patches.fraction);
     memcpy(means, sums.means, sizeof sums.means);
-    const float cost = patches.noise_factor * sums.cost + 1e-4F * (sums.xx + sums.yy) + LEAST_COST;
+    const float cost = patches.noise_factor * sums.cost + 1e-3F * (sums.xx + sums.yy) + LEAST_COST;
     const float unit = 1 / cost, xy = unit * sums.xy;
     const float xx = unit * sums.xx + DAMPING, yy = unit * sums.yy + DAMPING;
     const float inverse = unit / (xx * yy - xy * xy);

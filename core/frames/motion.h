@@ -28,7 +28,7 @@ mrf_motion mrf_motion_take(mrf_arena *arena, int width, int height);
 
 /* Runs on the calling thread. Between frames that stand still, every shift is exactly zero. */
 void mrf_motion_find(const mrf_frame_pyramid *reference, const mrf_source *other, mrf_isa isa, void *scratch,
-                     mrf_motion *motion);
+                     mrf_motion *motion) __attribute__((nonnull));
 size_t mrf_motion_scratch_bytes(int width, int height);
 
 #endif

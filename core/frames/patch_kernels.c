@@ -61,12 +61,15 @@ static mrf_comparison compare(const float *a, const float *b, size_t pitch, mrf_
         yy += down * down;
     }
     const float mean = mrf_sum_lanes(sum) / SAMPLES, across = mrf_sum_lanes(x), down = mrf_sum_lanes(y);
+    /* On a steep ramp the gradients' mean is nearly all of them, and rounding must not leave less than none.
+     */
+    const float rounding = 1e-5F * mrf_sum_lanes(xx + yy);
     return (mrf_comparison){mrf_sum_lanes(squares),
                             {mean, mean + excess},
                             {mrf_sum_lanes(xd), mrf_sum_lanes(yd)},
-                            mrf_sum_lanes(xx) - across * across / SAMPLES,
+                            mrf_sum_lanes(xx) - across * across / SAMPLES + rounding,
                             mrf_sum_lanes(xy) - across * down / SAMPLES,
-                            mrf_sum_lanes(yy) - down * down / SAMPLES};
+                            mrf_sum_lanes(yy) - down * down / SAMPLES + rounding};
 }
 
 /* Keys's cubic convolution of six points, which blurs less than that of four. */

@@ -137,16 +137,17 @@ static void describe_noise(workspace *work, const mrf_frames *frames) {
         }
 }
 
-/* Writes gain · pixels + offset, on the opponent axes, to a row of each grid. */
+/* Writes gain · pixels + offset, on the opponent axes, to row y of each grid. */
 MRF_INLINE void split_row(const workspace *work, const float *restrict pixels, float gain, float offset,
-                          float *const rows[3]) {
-    float *restrict first = rows[0], *restrict second = rows[1], *restrict third = rows[2];
+                          const mrf_grid axes[3], int y) {
+    float *restrict first = mrf_grid_row(axes[0], y);
     const ptrdiff_t width = work->part.width;
     if (work->channels == 1) {
         for (ptrdiff_t x = 0; x < width; x++)
             first[x] = gain * pixels[x] + offset;
         return;
     }
+    float *restrict second = mrf_grid_row(axes[1], y), *restrict third = mrf_grid_row(axes[2], y);
     for (ptrdiff_t x = 0; x < width; x++) {
         first[x] = gain * mrf_to_opponent(pixels + 3 * x, 0) + offset / mrf_opponent_axes[0][0];
         second[x] = gain * mrf_to_opponent(pixels + 3 * x, 1);
@@ -156,11 +157,8 @@ MRF_INLINE void split_row(const workspace *work, const float *restrict pixels, f
 
 static void read_reference(const workspace *work, const mrf_source *source) {
     for (int y = 0; y < work->part.height; y++) {
-        float *rows[3] = {0};
-        for (int axis = 0; axis < work->channels; axis++)
-            rows[axis] = mrf_grid_row(work->reference[axis], y);
         source->read(source, work->part.left, work->part.top + y, work->part.width, work->pixels);
-        split_row(work, work->pixels, 1, 0, rows);
+        split_row(work, work->pixels, 1, 0, work->reference, y);
     }
 }
 
@@ -168,23 +166,23 @@ static void read_reference(const workspace *work, const mrf_source *source) {
 static void subtract(const workspace *work, const mrf_neighbour *neighbour, const mrf_motion *motion,
                      mrf_isa isa) {
     const mrf_rectangle part = work->part;
+    const mrf_grid differences[] = {work->bands[0][0], work->bands[1][0], work->bands[2][0]};
     const int patches = mrf_ceil_div(part.width, MRF_PATCH);
     for (int y = 0; y < part.height; y++) {
         if (y % MRF_PATCH == 0)
             mrf_warp_patches(neighbour, motion, (part.top + y) / MRF_PATCH, part.left / MRF_PATCH, patches,
                              isa, work->pixels, work->is_seen);
-        float *rows[3] = {0}, *kept = mrf_grid_row(work->kept[1], y / 2);
-        for (int axis = 0; axis < work->channels; axis++)
-            rows[axis] = mrf_grid_row(work->bands[axis][0], y);
         split_row(work, work->pixels + (size_t)(y % MRF_PATCH) * patches * MRF_PATCH * work->channels,
-                  motion->gain, motion->offset, rows);
+                  motion->gain, motion->offset, differences, y);
         for (int axis = 0; axis < work->channels; axis++) {
             const float *own = mrf_grid_row(work->reference[axis], y);
+            float *row = mrf_grid_row(work->bands[axis][0], y);
             for (int x = 0; x < part.width; x++)
-                rows[axis][x] -= own[x];
+                row[x] -= own[x];
         }
+        float *kept = mrf_grid_row(work->kept[1], y / 2);
         for (int x = 0; y % 2 == 0 && x < work->kept[1].width; x++)
-            kept[x] = work->is_seen[x / (MRF_PATCH / 2)];
+            kept[x] = work->is_seen[2 * x / MRF_PATCH] ? 1 : 0;
     }
 }
 
@@ -342,15 +340,16 @@ static void join_bands(const workspace *work, bool leaves_out_reference) {
 static void write_pixels(const workspace *work, mrf_rectangle tile, int width, float *pixels) {
     for (int y = tile.top; y < tile.top + tile.height; y++) {
         float *restrict row = pixels + ((size_t)y * width + tile.left) * work->channels;
-        const float *axes[3];
-        for (int axis = 0; axis < work->channels; axis++)
-            axes[axis] = mrf_grid_row(work->sums[axis][0], y - work->part.top) + tile.left - work->part.left;
-        if (work->channels == 1)
-            memcpy(row, axes[0], tile.width * sizeof(float));
-        else
-            for (ptrdiff_t x = 0; x < tile.width; x++)
-                for (int c = 0; c < 3; c++)
-                    row[3 * x + c] = mrf_from_opponent((float[]){axes[0][x], axes[1][x], axes[2][x]}, c);
+        const size_t start = (size_t)(y - work->part.top) * work->part.width + tile.left - work->part.left;
+        const float *first = work->sums[0][0].values + start;
+        if (work->channels == 1) {
+            memcpy(row, first, tile.width * sizeof(float));
+            continue;
+        }
+        const float *second = work->sums[1][0].values + start, *third = work->sums[2][0].values + start;
+        for (ptrdiff_t x = 0; x < tile.width; x++)
+            for (int c = 0; c < 3; c++)
+                row[3 * x + c] = mrf_from_opponent((float[]){first[x], second[x], third[x]}, c);
     }
 }
 

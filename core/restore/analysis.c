@@ -82,7 +82,7 @@ bool mrf_part_find_map(const mrf_input *input, const mrf_part *part, const mrf_c
 static bool keep_excerpt(const mrf_input *input, mrf_part *part, mrf_error *error) {
     mrf_noise_map *map = &part->map;
     const int count = mrf_max(MOST_KEPT_BLOCKS / input->page_count, FEWEST_KEPT_BLOCKS);
-    if (input->page_count == 1 || (size_t)map->across * map->down <= (size_t)count)
+    if (input->page_count == 1 || !map->findings || (size_t)map->across * map->down <= (size_t)count)
         return true;
     mrf_noise_map *excerpt = &part->excerpt;
     *excerpt = (mrf_noise_map){map->channels,

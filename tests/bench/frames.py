@@ -16,7 +16,7 @@ from tests.bench.results import Row, Values, seconds_for
 SIGMA = 20
 WITH_NEIGHBOURS, ALONE, OF_THE_MEAN = "no parameters", "`frames=1`", "the frames' mean, denoised"
 PEER = "OpenCV multi-frame non-local means"
-PEER_STRENGTH = 0.7  # of sigma; tuned for PSNR
+PEER_STRENGTH = 0.8  # of sigma; tuned for PSNR
 ALL_CLIPS, STILL = "mean of the clips", "a still series of nine"
 LENGTHS, PAGE = (200, 2000), Size(128, 128)
 

@@ -52,7 +52,8 @@ def test_noisy_stacks_raise_the_true_psnr(tmp_path):
 
 
 def test_noisy_pictures_offered_as_clean_get_a_warning(tmp_path):
-    log, metrics = train(tmp_path, {f"{seed}.png": png(noisy(scene(seed=seed))) for seed in range(3)}, steps=1)
+    files = {f"{seed}.png": png(noisy(scene(seed=seed))) for seed in range(3)}
+    log, metrics = train(tmp_path, files, steps=1)
     assert "offered as clean are noisy" in metrics["warning"] and metrics["warning"] in log
 
 
@@ -69,7 +70,8 @@ def test_a_clean_stack_stays_clean(tmp_path):
 def test_a_job_pairs_no_pages_across_files_or_channels(daemon):
     frames = noisy(drifting(0, 4))
     channels = tiff(noisy(drifting(0, 2), seed=2), imagej=True, metadata={"axes": "CYX"})
-    files = [("image", "a.tif", stack(frames[:3])), ("image", "b.tif", tiff(frames[3])), ("image", "c.tif", channels)]
+    contents = stack(frames[:3]), tiff(frames[3]), channels
+    files = [("image", f"{index}.tif", content) for index, content in enumerate(contents)]
     daemon.post("/v1/datasets/noisy-stacks", files=files).checked()
     recipe = {**RECIPE, "steps": 1, "name": "from-stacks", "dataset": "noisy-stacks"}
     metrics = finished(daemon, daemon.post("/v1/trainings", document=recipe).json()["id"])["metrics"]

@@ -65,7 +65,7 @@ static void run(const restore_parameters *parameters, const uint8_t *data, size_
     picture_bytes file = {0};
     if (!registry || !make_file(data, size, &context, &file))
         abort();
-    const restore_kind kind = (restore_kind)(data[3] / 32 % 3);
+    const restore_kind kind = (restore_kind)(data[3] / 32 % (RESTORE_MEASURE + 1));
     const char *name = restore_model_name(kind, parameters);
     const named_model *model = name ? model_registry_acquire(registry, name, &error) : NULL;
     const restore_request request = {kind,

@@ -33,7 +33,8 @@ def test_frames_sets_the_window(daemon):
     assert all(after < 0.92 * before for before, after in zip(errors, errors[1:]))
     others_changed = noisy([truth] * 9, seed=2)
     others_changed[4] = frames[4]
-    assert rms(restored(daemon, others_changed, page=4, frames=1) - restored(daemon, frames, frames=1)[4]) < 0.3
+    alone = restored(daemon, frames, frames=1)[4]
+    assert rms(restored(daemon, others_changed, page=4, frames=1) - alone) < 0.3
     assert "from 1 to 64, or auto" in detail(daemon.post("/v1/denoise", tiff(frames), frames=0), 400)
 
 
@@ -53,9 +54,9 @@ def test_a_prior_gains_too(daemon):
 def test_a_thing_that_crosses_the_scene_leaves_no_ghost(daemon):
     clean = np.array([textured(128)] * 9)
     for index, frame in enumerate(clean):
-        frame[50:70, 14 * index : 14 * index + 12] += 45
+        frame[50:70, 14 * index:14 * index + 12] += 45
     error = restored(daemon, noisy(clean), page=4) - clean[4]
-    assert np.abs([error[52:68, 14 * index + 1 : 14 * index + 11].mean() for index in range(9)]).max() < 3.5
+    assert np.abs([error[52:68, 14 * index + 1:14 * index + 11].mean() for index in range(9)]).max() < 3.5
     assert gain(daemon, noisy(clean), clean[4]) > 3
 
 
@@ -141,8 +142,8 @@ def test_pixels_without_data_are_never_borrowed(daemon):
     frames[[0, 1, 3], 20:40, 20:40] = np.nan
     result = restored(daemon, frames)
     assert np.array_equal(np.isnan(result), np.isnan(frames))
-    frames[[0, 1, 3], 20:40, 20:40] = 1e30
-    assert rms((result[2] - truth)[20:40, 20:40]) < rms((restored(daemon, frames, frames=1)[2] - truth)[20:40, 20:40])
+    alone, gap = restored(daemon, frames, frames=1), np.s_[20:40, 20:40]
+    assert decibels(result[2][gap], alone[2][gap], truth[gap]) > 0.5
 
 
 def test_a_mosaics_colours_are_merged_apart(daemon):
@@ -204,6 +205,15 @@ def test_pages_of_any_size_are_merged(daemon):
     for shape in ((1, 1), (1, 50), (3, 2), (9, 17), (23, 25), (31, 401)):
         frames = noisy(np.full((3, *shape), 100.0))
         assert rms(restored(daemon, frames, model="fast") - 100) <= rms(frames - 100) + 1e-3
+
+
+def test_pages_without_noise_stay_as_they_are(daemon):
+    y, x = np.mgrid[:64, :64]
+    for page in (np.zeros((64, 64)), 1000.1 * x + 333.3 * y, 1e-20 * textured(64), 200.0 * (x // 16 % 2)):
+        frames = np.array([page * (1 + index / 100) for index in range(3)], np.float32)
+        alone = restored(daemon, frames, model="fast", frames=1)
+        change = rms(restored(daemon, frames, model="fast") - frames)
+        assert change <= 1.1 * rms(alone - frames) + 1e-3 * rms(page)
 
 
 def test_the_result_does_not_depend_on_the_workers(daemon, start_daemon):

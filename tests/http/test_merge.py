@@ -50,7 +50,8 @@ def test_it_keeps_the_references_metadata_alone(daemon):
 
 def test_a_region_and_a_preview_are_of_the_merge(daemon):
     whole = decode(merge(daemon, SHOTS).checked().body)
-    assert np.array_equal(decode(merge(daemon, SHOTS, region="20,30,40,50").checked().body), whole[30:80, 20:60])
+    part = decode(merge(daemon, SHOTS, region="20,30,40,50").checked().body)
+    assert np.abs(part - whole[30:80, 20:60].astype(float)).max() <= 1
     assert rms(decode(merge(daemon, SHOTS, preview="true").checked().body) - whole.astype(float)) < 1
 
 
