@@ -3,7 +3,7 @@
 #include "core/base/order.h"
 #include "core/noise/outliers.h"
 
-enum { FEWEST_PIXELS = 64, THINNEST = MRF_BLOCK, STRIP_SAMPLES = 4096, RUN = 256 };
+enum { FEWEST_PIXELS = MRF_BLOCK * MRF_BLOCK, THINNEST = MRF_BLOCK, STRIP_SAMPLES = 4096, RUN = 256 };
 
 static size_t block_count(int width, int height) {
     return (size_t)mrf_ceil_div(width, MRF_BLOCK) * (size_t)mrf_ceil_div(height, MRF_BLOCK);
@@ -31,13 +31,11 @@ static void discount_gaps(const mrf_noise_map *map, const mrf_source *source, co
     }
 }
 
-/* A strip that holds no block is taken to have white noise, whose level the median second difference along it
- * gives. */
-static void describe_strip(mrf_noise_map *map, const mrf_source *source) {
-    const int across = source->width > source->height, down = !across;
-    const int count = (int)fmin((double)source->width * source->height, STRIP_SAMPLES);
+/* White noise's deviation, by the median second difference over `lag` pixels along the longer side. */
+static double strip_deviation(const mrf_source *source, int lag) {
+    const int across = source->width > source->height ? lag : 0, down = lag - across;
     double bends[STRIP_SAMPLES];
-    for (int i = 0; count >= FEWEST_PIXELS && i < count; i++) {
+    for (int i = 0; i < STRIP_SAMPLES; i++) {
         const int x = (int)mrf_spread(i, MRF_SPREAD_ACROSS, source->width - 2 * across),
                   y = (int)mrf_spread(i, MRF_SPREAD_DOWN, source->height - 2 * down);
         float pixels[3][3];
@@ -46,10 +44,14 @@ static void describe_strip(mrf_noise_map *map, const mrf_source *source) {
         const int c = i % source->channels;
         bends[i] = fabsf(pixels[0][c] - 2 * pixels[1][c] + pixels[2][c]);
     }
-    const double sigma =
-        count >= FEWEST_PIXELS
-            ? mrf_order_statistic(bends, (size_t)count, (size_t)count / 2) / (0.6745 * sqrt(6))
-            : 0;
+    return mrf_order_statistic(bends, STRIP_SAMPLES, STRIP_SAMPLES / 2) / (0.6745 * sqrt(6));
+}
+
+/* A strip that holds no block is taken to have white noise, which unlike a fine pattern shows at either lag.
+ */
+static void describe_strip(mrf_noise_map *map, const mrf_source *source) {
+    const bool is_long = (size_t)source->width * source->height >= FEWEST_PIXELS;
+    const double sigma = is_long ? fmin(strip_deviation(source, 1), strip_deviation(source, 2)) : 0;
     for (size_t i = 0; i < (size_t)map->across * map->down; i++) {
         map->findings[i] =
             (mrf_finding){.level = (float)log(sigma / map->tones.span), .has_faults = -INFINITY};

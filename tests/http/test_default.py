@@ -152,6 +152,24 @@ def test_a_clean_chart_stays_as_it_is(run, random):
     assert rms(run(np.asarray(chart)) - np.asarray(chart)) < 0.5
 
 
+def fine_patterns():
+    random, (down, across) = np.random.default_rng(1), np.mgrid[:160, :160]
+    return {
+        "bar code": 255 * np.kron(random.integers(0, 2, (40, 40)), np.ones((4, 4))),
+        "pixel art": 80 * np.kron(random.integers(0, 4, (40, 40, 3)), np.ones((4, 4, 1))),
+        "checks": 255 * ((down + across) % 2),
+        "icon": 255 * ((down + across) % 2)[:10, :40],
+        "grid of dots": np.where((down % 6 == 0) & (across % 6 == 0), 0, 255),
+        "stippling": 255 * np.asarray(Image.fromarray(as_bytes(GREY)).convert("1")),
+    }
+
+
+@pytest.mark.parametrize("name", fine_patterns())
+def test_a_fine_pattern_is_no_noise(run, name):
+    pattern = as_bytes(fine_patterns()[name])
+    assert rms(run(pattern) - pattern) < 2
+
+
 @pytest.mark.parametrize("zoom", [1, 2])
 def test_a_lightly_noisy_page_of_blue_print(run, zoom):
     page = Image.new("RGB", (300 // zoom, 200 // zoom), (236, 234, 230))

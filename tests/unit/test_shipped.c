@@ -1,3 +1,4 @@
+#include "server/models/model_json.h"
 #include "server/models/shipped.h"
 #include "tests/unit/harness.h"
 
@@ -13,4 +14,17 @@ TEST(shipped_documents_equal_a_plain_parse) {
         json_decref(quick);
         json_decref(plain);
     }
+}
+
+TEST(shipped_cascades_share_their_surveys) {
+    mrf_error error;
+    mrf_model quality;
+    mrf_surveys own, standard;
+    json_t *document = shipped_document(embedded_find("models/quality.json"), &error);
+    CHECK_OK(document && model_from_json(document, &quality, &error), error);
+    CHECK_OK(surveys_of(&quality, &own, &error) && surveys_of(NULL, &standard, &error), error);
+    for (size_t i = 0; i < mrf_survey_weight_count(); i++)
+        CHECK(own.grey[i] == standard.grey[i] && own.colour[i] == standard.colour[i]);
+    mrf_model_free(&quality);
+    json_decref(document);
 }
