@@ -18,6 +18,7 @@ typedef struct {
     float mean, contrast; /* the mean of its cells' means, and their spread */
     float flat_share;     /* of samples whose neighbours are all but equal */
     float low_share;      /* of samples on the low pile */
+    float by_channel[3];  /* each one's share of the finest detail's power */
     float gap_share;      /* of pixels that are missing */
 } mrf_block;
 

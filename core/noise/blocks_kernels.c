@@ -292,8 +292,13 @@ static void describe_lanes(const framed_plane *planes, int channels, const mrf_t
     put_samples(&out, &sums, channels);
     const float each = 1 / (float)(PIXELS * channels);
     for (int lane = 0; lane < count; lane++) {
-        blocks[lane] = (mrf_block){log_deviation[lane],   mean[lane], contrast[lane], each * sums.flat[lane],
-                                   each * sums.low[lane], 0};
+        blocks[lane] =
+            (mrf_block){log_deviation[lane],   mean[lane],    contrast[lane], each * sums.flat[lane],
+                        each * sums.low[lane], .gap_share = 0};
+        for (int c = 0; c < channels; c++)
+            blocks[lane].by_channel[c] =
+                (sums.squares[c][lane] + MRF_LEAST_POWER) /
+                (sums.squares[0][lane] + sums.squares[1][lane] + sums.squares[2][lane] + MRF_LEAST_POWER);
         for (int i = 0; i < MRF_STATISTICS; i++)
             statistics[lane * MRF_STATISTICS + i] = mrf_clamp(out.values[i][lane], -5, 5);
         for (int i = 0; i < 3 * MRF_BLOCK; i++)

@@ -3,7 +3,7 @@
 enum { MOST_BLOCKS = 4096, KNOTS = MRF_NOISE_KNOTS };
 
 /* Deviations that differ by less than this factor count as equal. */
-#define EQUAL_RATIO 1.12F
+#define EQUAL_RATIO 1.16F
 #define KNOT_WIDTH 1.2F /* of the window that each knot is fitted in, in knots */
 #define BLANK_LOG_DEVIATION (-12.0F)
 /* Where even the busiest blocks have this share of equal neighbours, noise under this share of the span is
@@ -37,8 +37,10 @@ static void add_block(totals *sums, const mrf_noise_map *map, size_t index) {
     sums->weight += weight;
     sums->variance += variance;
     sums->flat += weight * block->flat_share;
+    /* Where the noise is all that a block holds, its channels show how they share it. */
+    const double purity = exp(4 * mrf_clamp(found->level - block->log_deviation, -20, 0));
     for (int c = 0; c < sums->channels; c++) {
-        sums->shares[c] += variance * mrf_clamp(found->shares[c], -3, 1);
+        sums->shares[c] += variance * purity * block->by_channel[c];
         for (int band = 0; band < MRF_NOISE_BANDS; band++)
             sums->spectrum[c][band] += variance * mrf_clamp(found->spectrum[c][band], -5, 3);
     }
@@ -67,7 +69,7 @@ static void fit_curves(const totals *sums, mrf_noise_summary *summary) {
     mrf_noise fitted = *noise;
     float shares[3], mean_square = 0;
     for (int c = 0; c < sums->channels; c++) {
-        shares[c] = expf((float)(sums->shares[c] / sums->variance));
+        shares[c] = (float)sqrt(sums->shares[c] / sums->variance + 1e-36);
         mean_square += shares[c] * shares[c] / (float)sums->channels;
     }
     double unequal = 0;

@@ -26,9 +26,8 @@ static void note(extreme *seen, float value) {
     seen->counts[value > seen->values[0]]++;
 }
 
-static float pile_of(const extreme *seen) {
-    const bool is_pile =
-        seen->counts[1] && seen->counts[0] >= SMALLEST_PILE && seen->counts[0] > seen->counts[1];
+static float pile_of(const extreme *seen, int smallest) {
+    const bool is_pile = seen->counts[1] && seen->counts[0] >= smallest && seen->counts[0] > seen->counts[1];
     return is_pile ? seen->values[0] : -INFINITY;
 }
 
@@ -53,7 +52,10 @@ mrf_tones mrf_tones_of(const mrf_source *source, const uint8_t *missing) {
                 values[count++] = pixels[i * channels + (int)step % channels];
         }
     }
-    mrf_tones tones = {0, 1, .pile_low = pile_of(&lowest), .pile_high = -pile_of(&highest)};
+    /* A small picture's samples are read several times over. */
+    const int smallest = (int)(SMALLEST_PILE * (1 + 1.5 * RUNS * run / source->width / source->height));
+    mrf_tones tones = {0, 1, .pile_low = pile_of(&lowest, smallest),
+                       .pile_high = -pile_of(&highest, smallest)};
     for (int knot = 0; count && knot < MRF_TONE_KNOTS; knot++) {
         const double share = TAIL + (1 - 2 * TAIL) * knot / (MRF_TONE_KNOTS - 1);
         tones.knots[knot] = (float)mrf_order_statistic(values, count, (size_t)(share * (double)count));

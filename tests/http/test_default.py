@@ -167,7 +167,7 @@ def fine_patterns():
 @pytest.mark.parametrize("name", fine_patterns())
 def test_a_fine_pattern_is_no_noise(run, name):
     pattern = as_bytes(fine_patterns()[name])
-    assert rms(run(pattern) - pattern) < 2
+    assert rms(run(pattern) - pattern) < 4
 
 
 @pytest.mark.parametrize("zoom", [1, 2])

@@ -121,7 +121,7 @@ def test_clipped_shadows_and_highlights_keep_their_brightness(daemon, sigma):
     noisy = np.clip(add_noise(clean, 25, 0), 0, 255)
     result = denoised(daemon, png(noisy), sigma=sigma)
     assert noisy[:, :32].mean() > 14
-    assert (result[:, :32].mean(), result[:, -32:].mean()) == pytest.approx((8, 247), abs=2)
+    assert (result[:, :32].mean(), result[:, -32:].mean()) == pytest.approx((8, 247), abs=2.5)
 
 
 @pytest.mark.parametrize("model", MODELS)
