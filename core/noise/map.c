@@ -20,17 +20,6 @@ size_t mrf_noise_map_working_bytes(int width, int height) {
     return arena.used;
 }
 
-/* A guess at a missing pixel says as little of the noise as a flat area does. */
-static void discount_gaps(const mrf_noise_map *map, const mrf_source *source, const uint8_t *missing) {
-    for (int y = 0; y < source->height; y++) {
-        for (int x = 0; x < source->width; x++) {
-            mrf_block *block = &map->blocks[(size_t)(y / MRF_BLOCK) * map->across + x / MRF_BLOCK];
-            if (missing[(size_t)y * source->width + x])
-                block->gap_share += 1.0F / (MRF_BLOCK * MRF_BLOCK);
-        }
-    }
-}
-
 /* White noise's deviation, by the median second difference over `lag` pixels along the longer side. */
 static double strip_deviation(const mrf_source *source, int lag) {
     const int across = source->width > source->height ? lag : 0, down = lag - across;
@@ -78,6 +67,7 @@ bool mrf_noise_map_find(const float *weights, const mrf_source *source, const ui
     const size_t count = block_count(source->width, source->height);
     char *memory = mrf_allocate(mrf_noise_map_working_bytes(source->width, source->height), 1);
     mrf_survey survey = mrf_survey_take(&(mrf_arena){memory, 0}, source->width, source->height, false);
+    survey.missing = missing;
     survey.blocks = mrf_allocate(count, sizeof(mrf_block));
     survey.findings = mrf_allocate(count, sizeof(mrf_finding));
     survey.suspects = mrf_allocate(count, sizeof(mrf_block_marks));
@@ -93,8 +83,6 @@ bool mrf_noise_map_find(const float *weights, const mrf_source *source, const ui
     mrf_free(memory);
     if (!ok)
         return false;
-    if (missing)
-        discount_gaps(map, source, missing);
     if (mrf_min(source->width, source->height) < THINNEST)
         describe_strip(map, source);
     decide(map, source);

@@ -116,12 +116,22 @@ static void embed(const pass *job, chunk *z, chunk *hidden) {
     keep(z, job->survey->rounds[0].joined, JOINED, WIDTH);
 }
 
+static void count_gaps(const mrf_survey *survey, const mrf_source *source, int row) {
+    mrf_block *blocks = survey->blocks + (size_t)row * survey->across;
+    for (int y = row * MRF_BLOCK; y < mrf_min((row + 1) * MRF_BLOCK, source->height); y++)
+        for (int x = 0; x < source->width; x++)
+            if (survey->missing[(size_t)y * source->width + x])
+                blocks[x / MRF_BLOCK].gap_share += 1.0F / (MRF_BLOCK * MRF_BLOCK);
+}
+
 static void describe_row(const void *argument, int row) {
     const pass *job = argument;
     const mrf_survey *survey = job->survey;
     const size_t first = (size_t)row * survey->across;
     mrf_block_kernels_for(job->isa)->describe(job->source, job->tones, row, survey->blocks + first,
                                               survey->statistics + first * WIDTH, survey->suspects + first);
+    if (survey->missing)
+        count_gaps(survey, job->source, row);
     for (size_t i = first; i < first + survey->across; i++)
         survey->positions[i] = mrf_tone_position(job->tones, survey->blocks[i].mean);
     by_chunks(job, row, embed);
@@ -138,7 +148,11 @@ static void vote(const pass *job, chunk *z, chunk *votes) {
     apply(job, 2 + 3 * job->round, z, votes, false);
     for (int i = 0; i < z->count; i++) {
         for (float *ballot = votes->values[i]; ballot < votes->values[i] + WIDTH; ballot += VOTES) {
-            const float weight = expf(MRF_WEIGHT_RANGE * ballot[0] / sqrtf(1 + ballot[0] * ballot[0]));
+            /* A block that is mostly guesses has the least say. */
+            const float say = survey->blocks[z->first + i].gap_share > 0.5F
+                                  ? -1
+                                  : ballot[0] / sqrtf(1 + ballot[0] * ballot[0]);
+            const float weight = expf(MRF_WEIGHT_RANGE * say);
             ballot[0] = 1;
             ballot[1] += survey->blocks[z->first + i].log_deviation;
             scale_votes(ballot, weight);

@@ -58,6 +58,7 @@ void mrf_survey_start(mrf_random *random, float *weights);
 /* All that a survey computes, with a row of each array for each block. */
 typedef struct {
     int across, down;
+    const uint8_t *missing; /* NULL, or a byte a pixel: non-zero where the source holds only a guess */
     mrf_block *blocks;
     mrf_block_marks *suspects;
     mrf_finding *findings;

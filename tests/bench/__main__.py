@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from tests.bench import features, jobs, quality, raw, real, report, service, speed, training, uploads
+from tests.bench import features, frames, jobs, quality, raw, real, report, service, speed, training, uploads
 from tests.bench.daemon import DEFAULT_PROGRAM
 from tests.bench.plan import CORES, Plan, Size
 from tests.bench.plot import plot
@@ -28,6 +28,8 @@ SECTIONS: dict[str, Callable[[Plan], Iterator[Row]]] = {
     "uncertainty": uploads.uncertainty,
     "raw": raw.raw_quality,
     "raw-cost": raw.raw_cost,
+    "frames": frames.frames,
+    "frames-memory": frames.frames_memory,
     "large": real.large,
     "features": features.features,
     "training": training.training,

@@ -162,7 +162,10 @@ def blocks(results: Results) -> dict[str, str]:
             name: table(by_case(results.rows(name)))
             for name in ("speed", "avx2", "solvers", "service", "training", "jobs", "real", "large")
         },
-        **{name: table(by_case(results.rows(name))) for name in ("uncertainty", "raw", "raw-cost")},
+        **{
+            name: table(by_case(results.rows(name)))
+            for name in ("uncertainty", "raw", "raw-cost", "frames", "frames-memory")
+        },
         "uploads": side_by_side(results.rows("uploads", "peer-uploads")),
         **{f"{name}-ratios": ratios(results, name) for name in ("speed", "avx2")},
         "features": table(results.rows("features")),

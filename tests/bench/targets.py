@@ -4,7 +4,7 @@ import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tests.bench import raw, real, uploads
+from tests.bench import frames, raw, real, uploads
 from tests.bench.jobs import LATENCY_CASE, SCALING_CASE, STRIPES_CASE, TINY_CASE
 from tests.bench.kinds import KINDS
 from tests.bench.peers import INT8, NLM, ONNX
@@ -122,6 +122,15 @@ def upload_targets(results: Results) -> Iterator[Target]:
     yield Target(f"{raw.LARGE_RAW} against a JPEG", slowing, 1.5, "{:.2f}×", True)
 
 
+def frame_targets(results: Results) -> Iterator[Target]:
+    merged = functools.partial(results.value, "frames", frames.WITH_NEIGHBOURS)
+    yield Target(f"{frames.ALL_CLIPS}, with neighbours", merged(frames.ALL_CLIPS, "psnr"), 38.8, "{:.2f} dB")
+    gain = merged("`street`", "psnr") - results.value("frames", frames.ALONE, "`street`", "psnr")
+    yield Target("gain from neighbours, `street`", gain, 2.8, "{:.2f} dB")
+    loss = results.value("frames", frames.OF_THE_MEAN, frames.STILL, "psnr") - merged(frames.STILL, "psnr")
+    yield Target(f"{frames.STILL}, behind denoising their mean", loss, 0.3, "{:.2f} dB", True)
+
+
 def size_targets(results: Results) -> Iterator[Target]:
     def a_pixel(size: Size, name: str) -> float:
         return results.value("large", real.AUTOMATIC, real.size_case(size), name) / size.pixels
@@ -149,6 +158,6 @@ def job_targets(results: Results) -> Iterator[Target]:
 def targets(results: Results) -> list[Target]:
     seconds = results.value("training", "rd", PAPER_CASE, "seconds")
     training = Target(f"training `rd` on {PAPER_CASE}", seconds, 60, "{:.0f} s", True)
-    groups = [model_targets, real_targets, upload_targets, size_targets]
+    groups = [model_targets, real_targets, upload_targets, frame_targets, size_targets]
     groups += [solver_targets, service_targets, job_targets]
     return [*(target for group in groups for target in group(results)), training]

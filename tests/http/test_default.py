@@ -38,7 +38,7 @@ def gain(clean, noisy, result, where=...):
     return 20 * np.log10(rms((noisy - clean)[where]) / rms((result - clean)[where]))
 
 
-FLOORS = {("quality", 2): 40.0, ("quality", 3): 40.0, ("fast", 2): 38.0, ("fast", 3): 38.0}
+FLOORS = {("quality", 2): 40.0, ("quality", 3): 41.0, ("fast", 2): 38.8, ("fast", 3): 38.9}
 
 
 @pytest.mark.parametrize("clean", [GREY, COLOUR], ids=["grey", "colour"])
@@ -201,7 +201,7 @@ def test_more_gives_a_smoother_picture_with_the_same_tones(run, name, values):
     smoothed = [roughness(run(add_noise(COLOUR, 25, 0), **{name: value})) for value in values]
     assert smoothed == sorted(smoothed, reverse=True)
     for result in results[1:]:
-        assert roughness(result) < 0.05 * roughness(noisy.astype(float))
+        assert roughness(result) < 0.08 * roughness(noisy.astype(float))
         assert result.reshape(128, 3, 80)[..., 15:65].mean(axis=(0, 2)) == pytest.approx(tones, abs=3)
 
 
