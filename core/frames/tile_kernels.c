@@ -23,7 +23,7 @@
 #define LARGEST_MISMATCH 1e6F
 #define LUMA_SHARE 0.6F    /* of the power in colour */
 #define LEAST_PASSED 0.18F /* of a band's mismatch, to the next finer one */
-#define MOST_PASSED 1.5F
+#define MOST_PASSED 1.0F
 #define STEEPNESS 3.0F
 
 enum { BANDS = 5, LEVELS = BANDS + 2, HALVED = BANDS };
@@ -281,18 +281,15 @@ static void find_mismatch(const workspace *work, int band) {
 static void inherit_mismatch(const workspace *work, int band) {
     const int half = band + 1;
     const mrf_grid mismatch = work->mismatch[half], passed = work->passed[half];
-    if (band > 0)
-        EACH(i, passed) {
-            const float strangeness =
-                within(0.8F * mismatch.values[i] * work->inverse_detail[half].values[i] + 1 -
-                           work->kept[half].values[i],
-                       0, 1);
-            passed.values[i] = LEAST_PASSED + MOST_PASSED * strangeness * strangeness;
-        }
     if (half < BANDS)
         work->grids->expand(work->passed[half + 1], 1, 1, mismatch, work->room);
-    if (band > 0)
-        EACH(i, passed) passed.values[i] *= mismatch.values[i];
+    if (band == 0)
+        return;
+    const float *inverse_detail = work->inverse_detail[half].values, *kept = work->kept[half].values;
+    EACH(i, passed) {
+        const float strangeness = within(0.8F * mismatch.values[i] * inverse_detail[i] + 1 - kept[i], 0, 1);
+        passed.values[i] = (LEAST_PASSED + MOST_PASSED * strangeness * strangeness) * mismatch.values[i];
+    }
 }
 
 /* Leaves the neighbour's weights in the first spare grid of the band's size. A finest band that is far below

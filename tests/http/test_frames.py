@@ -90,6 +90,7 @@ HARD_CASES = {
     "texture like grain": texture_like_grain,
     "unrelated": lambda: unrelated(1),
     "unrelated and faint": lambda: unrelated(0.3),
+    "unrelated and all but hidden by the noise": lambda: unrelated(0.05),
     "copies": lambda: copies(0, [0] * 9),
     "near copies": lambda: copies(1, [0] * 9),
     "neighbours that are near copies": lambda: copies(1, [1] * 4 + [0] + [1] * 4),
