@@ -19,6 +19,9 @@
 #include "core/base/model.h"
 #include "core/noise/problem.h"
 
+/* Patches are made and used in chunks this wide, which stay in the first cache. The cuts lie at the same
+ * places in any tiling, since they affect the order of sums. */
+#define MRF_CHUNK_PIXELS 128
 #define MRF_LARGEST_RESPONSE 48.0F
 #define MRF_CASCADE_MOST_STAGES 32
 #define MRF_CASCADE_LONGEST_STRIDE 4

@@ -3,10 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-/* Patches are made and used in chunks this wide, which stay in the first cache. The cuts lie at the same
- * places in any tiling, since they affect the order of sums. */
-#define CHUNK_PIXELS 128
-
 mrf_stage_job mrf_stage_job_of(const mrf_cascade *cascade, int index, const mrf_packed_stage *packed,
                                mrf_isa isa, const mrf_observation *observed, const mrf_state *from,
                                const mrf_state *to) {
@@ -64,7 +60,7 @@ static mrf_rows take_rows(mrf_arena *arena, int cells, int width, int streamed_r
 
 mrf_stage_rows mrf_stage_rows_take(mrf_arena *arena, const mrf_stage *stage, int cells, int kept_rows) {
     mrf_stage_rows rows = {.is_kept = kept_rows > 0};
-    const int passing = kept_rows ? cells : CHUNK_PIXELS / stage->stride;
+    const int passing = kept_rows ? cells : MRF_CHUNK_PIXELS / stage->stride;
     rows.patches = take_rows(
         arena, passing, stage->patch + mrf_max(stage->hidden_read, kept_rows ? 0 : stage->hidden_written), 1,
         kept_rows);
@@ -282,7 +278,7 @@ static void draw(const stream *flow, int row, const mrf_sink *sink,
 }
 
 static void by_chunks(const stream *flow, int row, void (*step)(const stream *, int, chunk)) {
-    const int size = CHUNK_PIXELS / flow->job->stage->stride, left = flow->seen.left;
+    const int size = MRF_CHUNK_PIXELS / flow->job->stage->stride, left = flow->seen.left;
     for (int first = left, end = 0; first < flow->seen.right; first = end) {
         end = mrf_min(first - first % size + size, flow->seen.right);
         step(flow, row, (chunk){first - left, end - first});

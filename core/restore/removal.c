@@ -1,5 +1,6 @@
 #include "core/restore/removal.h"
 
+#include "core/cascade/cascade.h"
 #include "core/frames/remainder.h"
 #include "core/noise/outliers.h"
 
@@ -82,7 +83,7 @@ static void narrow(mrf_problem *problem, mrf_rectangle part, int step, narrowing
 
 /* The whole blocks that hold all on which the wanted pixels depend. */
 static mrf_rectangle surround(mrf_rectangle wanted, int reach, const mrf_source *picture) {
-    const int left = mrf_max(wanted.left - reach, 0) / MRF_BLOCK * MRF_BLOCK,
+    const int left = mrf_max(wanted.left - reach, 0) / MRF_CHUNK_PIXELS * MRF_CHUNK_PIXELS,
               top = mrf_max(wanted.top - reach, 0) / MRF_BLOCK * MRF_BLOCK;
     return (mrf_rectangle){
         left, top,

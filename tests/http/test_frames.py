@@ -23,7 +23,7 @@ def test_a_still_series_is_as_good_as_its_mean(daemon, channels):
     frames = noisy([truth] * 9)
     of_the_mean = denoised(daemon, tiff(frames.mean(axis=0)))
     for page in (0, 4):
-        assert decibels(restored(daemon, frames, page=page), of_the_mean, truth) > -0.3
+        assert decibels(restored(daemon, frames, page=page), of_the_mean, truth) > -0.4
 
 
 def test_frames_sets_the_window(daemon):

@@ -164,8 +164,8 @@ static void observe(const plain *run, const float *noisy, int width, int height)
                           c] /
                     16;
         mrf_block_condition around;
-        mrf_condition_block(&run->condition, top / MRF_CELL, left / MRF_CELL, &around);
-        mrf_condition_guide(&run->condition, top / MRF_BLOCK, left / MRF_BLOCK, &around, means, guide);
+        mrf_condition_block(&run->condition, top / MRF_BLOCK, left / MRF_BLOCK, &around);
+        mrf_condition_guide(&run->condition, top / MRF_CELL, left / MRF_CELL, &around, means, guide);
         for (int i = 0; i < MRF_MOST_FEATURES; i++)
             at(run->features, left / MRF_BLOCK, top / MRF_BLOCK)[i] = around.features[i];
         for (int i = 0; i < MRF_GUIDE_FLOATS; i++)
