@@ -38,7 +38,7 @@ static void add_block(totals *sums, const mrf_noise_map *map, size_t index) {
     sums->variance += variance;
     sums->flat += weight * block->flat_share;
     /* Where the noise is all that a block holds, its channels show how they share it. */
-    const double purity = exp(4 * mrf_clamp(found->level - block->log_deviation, -20, 0));
+    const double purity = expf(4 * mrf_clamp(found->level - block->log_deviation, -20, 0));
     for (int c = 0; c < sums->channels; c++) {
         sums->shares[c] += variance * purity * block->by_channel[c];
         for (int band = 0; band < MRF_NOISE_BANDS; band++)

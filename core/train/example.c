@@ -51,7 +51,7 @@ static mrf_upload cut_pair(const mrf_training_picture *picture, int side, mrf_ra
     const bool flips_across = mrf_random_chance(random, 0.5F), flips_down = mrf_random_chance(random, 0.5F);
     const mrf_source *sources[] = {&picture->clean, &picture->noisy, &picture->weights};
     float *planes[MRF_COUNT(sources)] = {0}, *row = memory, *next = memory + (size_t)side * channels;
-    for (size_t i = 0; i < MRF_COUNT(sources) && sources[i]->read; i++) {
+    for (size_t i = 0; i < 2 + (size_t)(picture->weights.read != NULL); i++) {
         const size_t floats = (size_t)sources[i]->channels;
         planes[i] = next;
         for (int y = 0; y < side; y++) {

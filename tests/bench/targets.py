@@ -94,8 +94,9 @@ def service_targets(results: Results) -> Iterator[Target]:
 
 def real_targets(results: Results) -> Iterator[Target]:
     automatic = functools.partial(results.value, "real", real.AUTOMATIC)
-    goals = {"cc15": 38.1, "confocal": 37.2, "polyu": 38.4, "w2s": 34.15}
-    for case, goal in {**goals, real.CLIPPED_CASE: 29, real.CLEAN_CASE: 48}.items():
+    goals: dict[str, float] = {"cc15": 38.1, "confocal": 37.2, "polyu": 38.4, "w2s": 34.15}
+    goals |= {real.CLIPPED_CASE: 29, real.CLEAN_CASE: 48}
+    for case, goal in goals.items():
         yield Target(f"no parameters, {case}", automatic(case, "psnr"), goal, "{:.2f} dB")
     for case in ("cc15", "polyu"):
         loss = automatic(case, "psnr") - results.value("real", real.FAST, case, "psnr")
