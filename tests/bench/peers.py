@@ -130,7 +130,8 @@ def time_apart(plan: Plan, peer: str, pictures: list[Array], environment: dict[s
     """The pictures go from small to large, so that each one's peak is the process's peak so far."""
     with tempfile.NamedTemporaryFile(suffix=".npz") as file:
         np.savez(file.name, *pictures)
-        command = [sys.executable, "-m", __name__, peer, str(plan.peers), file.name, str(plan.seconds)]
+        python = [sys.executable, "-W", "ignore"]
+        command = [*python, "-m", __name__, peer, str(plan.peers), file.name, str(plan.seconds)]
         lines = subprocess.check_output(command, env={**os.environ, **environment}).splitlines()
     return [json.loads(line) for line in lines]
 
