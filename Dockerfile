@@ -13,7 +13,7 @@ RUN make --silent --jobs="$(nproc)" && strip build/mrfd \
 FROM ${BASE}
 COPY --from=build /src/build/packages /tmp/packages
 RUN apt-get -qq update \
-    && xargs apt-get -qq install --no-install-recommends libopenblas0-pthread </tmp/packages >/dev/null \
+    && xargs apt-get -qq install --no-install-recommends </tmp/packages >/dev/null \
     && rm -rf /var/lib/apt/lists/* /var/cache/apt/* /tmp/packages \
     && useradd --uid 10001 --home-dir /data --no-create-home --shell /usr/sbin/nologin mrfd \
     && install -d -o mrfd -g mrfd -m 700 /data

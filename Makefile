@@ -5,17 +5,18 @@ PREFIX ?= /usr/local
 
 LIBRARIES := libmicrohttpd jansson libpng libjpeg libtiff-4 libwebp libwebpmux libwebpdemux gnutls \
 	sqlite3 libpq libarchive libisal zlib lcms2 libxml-2.0 libheif libraw_r cfitsio
-# Debian keeps the C interface inside libblas. Fedora and Arch have a library of its own for it.
-LIBRARIES += $(shell pkg-config --exists cblas 2>/dev/null && echo cblas)
+# Any other CBLAS with LAPACK will do, as in `make BLAS='-llapack -lblas'`.
+BLAS ?= -l:libopenblas.so.0
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat=2 $(WERROR)
 LIBRARY_FLAGS := $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) 2>/dev/null))
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem /usr/include/suitesparse -isystem /usr/include/cblas \
 	$(LIBRARY_FLAGS)
 CHECKS := $(if $(SANITIZE),-g1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -pthread -fno-math-errno $(CFLAGS) $(CHECKS) -MMD -MP
+# At each start OpenBLAS looks up 12,000 of its own symbols in every library before it, so it comes first.
 # LibRaw asks for OpenMP, which it links itself and which clang may lack.
-LDLIBS := $(filter-out -fopenmp,$(shell pkg-config --libs $(LIBRARIES) 2>/dev/null)) \
-	-lcholmod -llapack -lblas -lm -pthread
+LDLIBS := $(BLAS) $(filter-out -fopenmp,$(shell pkg-config --libs $(LIBRARIES) 2>/dev/null)) \
+	-lcholmod -lm -pthread
 
 # Each *_kernels.c is compiled once per instruction set: see core/simd/isa.h.
 ISAS := baseline $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512 avx512bf16)
@@ -24,8 +25,9 @@ FLAGS_avx512 := $(FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefe
 FLAGS_avx512bf16 := $(FLAGS_avx512) -mavx512bf16
 
 # The files that the program carries inside it: see server/support/embedded.h.
-EMBEDDED := $(sort $(filter-out %.recipe.json,$(wildcard models/*.json)) $(wildcard server/web/*) \
-	server/http/openapi.json)
+MODELS := $(filter-out %.recipe.json,$(wildcard models/*.json))
+EMBEDDED := $(sort $(MODELS) $(wildcard server/web/*) server/http/openapi.json)
+MODEL_PARTS := $(MODELS:%=$(BUILD)/%.outline) $(MODELS:%=$(BUILD)/%.weights)
 
 SOURCES := $(sort $(shell find core server -name '*.c'))
 KERNELS := $(filter %_kernels.c,$(SOURCES))
@@ -33,6 +35,7 @@ OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(filter-out $(KERNELS) server/main.c,$(S
 	$(foreach isa,$(ISAS),$(KERNELS:%.c=$(BUILD)/%.$(isa).o)) $(BUILD)/embedded.o
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/unit/*.c))
 
+.DELETE_ON_ERROR:
 .PHONY: all libraries install dist clean
 all: $(BUILD)/mrfd
 
@@ -64,10 +67,17 @@ $(BUILD)/%.o: %.c
 # The simulator's plain loops are written for the compiler to turn into vectors.
 $(BUILD)/core/simulate/%.o: COMPILE += $(if $(SANITIZE),,-O3) -fno-trapping-math
 
-# The folders are prerequisites so that a removed file is noticed.
-$(BUILD)/embedded.o: scripts/embed server/support/embedded.h $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
+# Each model is also split into its weights, as raw floats, and the rest: see server/models/shipped.h.
+WEIGHTS := .grey, .colour | objects | .weights, .survey | strings
+$(BUILD)/%.json.outline $(BUILD)/%.json.weights: %.json
 	@mkdir -p $(@D)
-	scripts/embed $(EMBEDDED) >$(BUILD)/embedded.c
+	jq -c '($(WEIGHTS)) |= ""' $< >$(BUILD)/$<.outline
+	jq -r '$(WEIGHTS)' $< | base64 -d >$(BUILD)/$<.weights
+
+# The folders are prerequisites so that a removed file is noticed.
+$(BUILD)/embedded.o: scripts/embed server/support/embedded.h $(EMBEDDED) $(MODEL_PARTS) $(sort $(dir $(EMBEDDED)))
+	@mkdir -p $(@D)
+	scripts/embed $(BUILD) $(EMBEDDED) $(MODEL_PARTS) >$(BUILD)/embedded.c
 	$(COMPILE) -c -o $@ $(BUILD)/embedded.c
 
 define KERNEL_RULE

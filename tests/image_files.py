@@ -26,7 +26,7 @@ def random_samples(shape: tuple[int, ...], dtype: str = "u1") -> Array:
     return np.asarray(generator.integers(limits.min, limits.max, shape, endpoint=True), dtype)
 
 
-def scene(mode: str = "RGB", width: int = 48, height: int = 32) -> Any:
+def ramps(mode: str = "RGB", width: int = 48, height: int = 32) -> Any:
     """Smooth, so that lossy formats keep it, and different in every corner."""
     y, x = np.mgrid[0:1:height * 1j, 0:1:width * 1j]
     return Image.fromarray((np.dstack([x, y, x * y]) * 200 + 30).astype("u1")).convert(mode)
@@ -91,27 +91,27 @@ def camera_exif(orientation: int) -> bytes:
 
 
 def with_all_metadata(format: str, orientation: int = 1) -> bytes:
-    """The scene with a profile, 300 by 150 pixels an inch, EXIF and XMP."""
+    """The ramps with a profile, 300 by 150 pixels an inch, EXIF and XMP."""
     options = {"icc_profile": SRGB_PROFILE, "dpi": (300, 150), "exif": camera_exif(orientation)}
     if format == "png":
         texts = PngImagePlugin.PngInfo()
         texts.add_itxt("XML:com.adobe.xmp", XMP.decode(), zip=True)
-        return saved(scene(), format, pnginfo=texts, **options)
+        return saved(ramps(), format, pnginfo=texts, **options)
     if format == "jpeg":
         xmp = jpeg_segment(0xE1, b"http://ns.adobe.com/xap/1.0/\0" + XMP)
-        return with_jpeg_segments(saved(scene(), format, quality=98, subsampling=0, **options), xmp)
+        return with_jpeg_segments(saved(ramps(), format, quality=98, subsampling=0, **options), xmp)
     exif = Image.Exif()
     exif.load(options.pop("exif"))
     exif.update({EXIF: exif.get_ifd(EXIF), GPS: exif.get_ifd(GPS)})
     if format == "tiff":
-        return saved(scene(), format, tiffinfo={**exif, 700: XMP}, **options)
+        return saved(ramps(), format, tiffinfo={**exif, 700: XMP}, **options)
     exif.update({282: 300.0, 283: 150.0, 296: 2})
-    return saved(scene(), format, lossless=True, xmp=XMP, exif=exif.tobytes(), **options)
+    return saved(ramps(), format, lossless=True, xmp=XMP, exif=exif.tobytes(), **options)
 
 
 def with_second_picture(kind: int = 0) -> bytes:
     """A JPEG whose index lists a second one, of a type of the Multi-Picture Format."""
-    first, second = saved(scene(), "jpeg"), saved(scene().rotate(180), "jpeg")
+    first, second = saved(ramps(), "jpeg"), saved(ramps().rotate(180), "jpeg")
     directory = b"II*\0" + struct.pack("<IH HHII HHII I", 8, 2, 0xB001, 4, 1, 2, 0xB002, 7, 32, 38, 0)
     index_start = 10
     size = len(first) + 8 + len(directory) + 32

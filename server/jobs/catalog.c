@@ -107,7 +107,7 @@ const named_model *catalog_acquire_current(model_catalog *catalog, const char *n
 
 const named_model *catalog_parse(const char *name, const byte_buffer *text, mrf_error *error) {
     json_t *document = json_from_bytes(text->bytes, text->size, name, error);
-    const named_model *model = document ? named_model_new(name, MODEL_ADDED, document, NULL, error) : NULL;
+    const named_model *model = document ? named_model_new(name, MODEL_ADDED, document, error) : NULL;
     json_decref(document);
     return model;
 }

@@ -38,7 +38,19 @@ bool cascade_stages_from_json(const json_t *stages, mrf_cascade_shape *shape, mr
     return true;
 }
 
-static bool read_floats(const json_t *text, const char *name, size_t count, float *values, mrf_error *error) {
+static bool take_floats(raw_weights *raw, size_t count, float *values, mrf_error *error) {
+    const size_t size = count * sizeof(float);
+    if (size > raw->size)
+        return mrf_fail(error, MRF_INVALID, "there are fewer weights than these stages need");
+    memcpy(values, raw->bytes, size);
+    *raw = (raw_weights){raw->bytes + size, raw->size - size};
+    return true;
+}
+
+static bool read_floats(const json_t *text, raw_weights *raw, const char *name, size_t count, float *values,
+                        mrf_error *error) {
+    if (raw)
+        return take_floats(raw, count, values, error);
     const gnutls_datum_t encoded = {(unsigned char *)json_string_value(text),
                                     (unsigned)json_string_length(text)};
     gnutls_datum_t decoded = {0};
@@ -56,17 +68,18 @@ static bool read_floats(const json_t *text, const char *name, size_t count, floa
                     "'%s' must be the base64 of %zu little-endian floats, as these stages need", name, count);
 }
 
-static bool read_weights(const part_record *record, mrf_cascade *cascade, mrf_error *error) {
+static bool read_weights(const part_record *record, raw_weights *raw, mrf_cascade *cascade,
+                         mrf_error *error) {
     const size_t own = cascade->stage_weight_count;
     cascade->has_survey = record->survey != NULL;
-    return read_floats(record->weights, "weights", own, cascade->weights, error) &&
-           (!record->survey || read_floats(record->survey, "survey", cascade->weight_count - own,
+    return read_floats(record->weights, raw, "weights", own, cascade->weights, error) &&
+           (!record->survey || read_floats(record->survey, raw, "survey", cascade->weight_count - own,
                                            cascade->weights + own, error)) &&
            mrf_cascade_check_weights(cascade, error);
 }
 
-static bool read_part(const json_t *part, const char *name, int channels, mrf_cascade **cascade,
-                      mrf_error *error) {
+static bool read_part(const json_t *part, raw_weights *raw, const char *name, int channels,
+                      mrf_cascade **cascade, mrf_error *error) {
     if (!part)
         return true;
     part_record record;
@@ -75,7 +88,7 @@ static bool read_part(const json_t *part, const char *name, int channels, mrf_ca
               fields_set_object(&part_table, &record, part, error) &&
               cascade_stages_from_json(record.stages, &shape, error);
     shape.hidden = record.hidden;
-    ok = ok && (*cascade = mrf_cascade_new(&shape, error)) && read_weights(&record, *cascade, error);
+    ok = ok && (*cascade = mrf_cascade_new(&shape, error)) && read_weights(&record, raw, *cascade, error);
     fields_free(&part_table, &record);
     if (ok || error->status != MRF_INVALID)
         return ok;
@@ -83,11 +96,12 @@ static bool read_part(const json_t *part, const char *name, int channels, mrf_ca
     return mrf_fail(error, MRF_INVALID, "in the model field '%s', %s", name, cause.detail);
 }
 
-bool cascade_from_json(const json_t *grey, const json_t *colour, mrf_model *model, mrf_error *error) {
+bool cascade_from_json(const json_t *grey, const json_t *colour, raw_weights *raw, mrf_model *model,
+                       mrf_error *error) {
     if (!grey && !colour)
         return mrf_fail(error, MRF_INVALID, "a cascade needs the model field 'grey', 'colour' or both");
-    return read_part(grey, "grey", 1, &model->grey, error) &&
-           read_part(colour, "colour", 3, &model->colour, error);
+    return read_part(grey, raw, "grey", 1, &model->grey, error) &&
+           read_part(colour, raw, "colour", 3, &model->colour, error);
 }
 
 static json_t *floats_to_json(const float *values, size_t count) {

@@ -2,7 +2,6 @@
 
 #include "core/base/numbers.h"
 #include "core/map/map.h"
-#include "server/models/cascade_json.h"
 #include "server/models/foe_file.h"
 #include "server/models/prior_json.h"
 #include "server/support/buffer.h"
@@ -58,7 +57,7 @@ static bool check_version(const json_t *document, mrf_error *error) {
                     json_number_value(version), FORMAT_VERSION);
 }
 
-static bool build_model(const model_record *record, mrf_model *model, mrf_error *error) {
+static bool build_model(const model_record *record, raw_weights *raw, mrf_model *model, mrf_error *error) {
     if (record->kind == FIELD_UNSET)
         return mrf_fail(error, MRF_INVALID,
                         "the model field 'kind' is missing; give rd, foe, gsm or cascade");
@@ -77,20 +76,24 @@ static bool build_model(const model_record *record, mrf_model *model, mrf_error 
     if (is_cascade && model->method != MRF_METHOD_MAP)
         return mrf_fail(error, MRF_INVALID, "a cascade's 'method' is always map");
     if (is_cascade)
-        return cascade_from_json(record->grey, record->colour, model, error);
+        return cascade_from_json(record->grey, record->colour, raw, model, error);
     return (model->prior = prior_from_json(record->experts, record->tuning, error)) != NULL;
 }
 
-bool model_from_json(const json_t *document, mrf_model *model, mrf_error *error) {
+bool model_from_outline(const json_t *document, raw_weights *raw, mrf_model *model, mrf_error *error) {
     *model = (mrf_model){0};
     model_record record;
     const bool ok = fields_initialise(&model_table, &record, error) && check_version(document, error) &&
                     fields_set_object(&model_table, &record, document, error) &&
-                    build_model(&record, model, error);
+                    build_model(&record, raw, model, error);
     fields_free(&model_table, &record);
     if (!ok)
         mrf_model_free(model);
     return ok;
+}
+
+bool model_from_json(const json_t *document, mrf_model *model, mrf_error *error) {
+    return model_from_outline(document, NULL, model, error);
 }
 
 json_t *model_to_json(const mrf_model *model, mrf_error *error) {

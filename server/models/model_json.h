@@ -4,6 +4,7 @@
 
 #include "core/base/context.h"
 #include "core/kinds/kind.h"
+#include "server/models/cascade_json.h"
 
 #include <jansson.h>
 
@@ -12,6 +13,9 @@ const char *model_kind_name(mrf_kind kind);
 
 /* Validates a document and builds its model. An error names the field. */
 bool model_from_json(const json_t *document, mrf_model *model, mrf_error *error);
+
+/* The same for a document whose weights are given apart. */
+bool model_from_outline(const json_t *document, raw_weights *raw, mrf_model *model, mrf_error *error);
 
 /* The model's document. The caller may add "description" (text) and "training" (any object). */
 json_t *model_to_json(const mrf_model *model, mrf_error *error);

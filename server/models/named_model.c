@@ -1,6 +1,7 @@
 #include "server/models/named_model.h"
 
 #include "server/models/model_json.h"
+#include "server/models/shipped.h"
 #include "server/support/files.h"
 #include "server/support/json.h"
 
@@ -15,27 +16,44 @@ typedef struct {
     char description[];
 } counted_model;
 
-const named_model *named_model_new(const char *name, model_origin origin, const json_t *document,
-                                   const char *lasting_text, mrf_error *error) {
+/* Takes over the model, and `own_text`, which may be NULL. */
+static const named_model *share(named_model model, const char *name, const json_t *document, char *own_text,
+                                mrf_error *error) {
     const json_t *description = json_object_get(document, "description");
     counted_model *counted = calloc(1, sizeof *counted + json_string_length(description) + 1);
     if (!counted) {
+        mrf_model_free(&model.model);
+        free(own_text);
         (void)mrf_out_of_memory(error);
         return NULL;
     }
-    atomic_init(&counted->references, 1);
+    *counted = (counted_model){model, 1, own_text};
     if (json_is_string(description))
         memcpy(counted->description, json_string_value(description), json_string_length(description));
-    named_model *model = &counted->shared;
-    *model = (named_model){.origin = origin, .description = counted->description, .text = lasting_text};
-    snprintf(model->name, sizeof model->name, "%s", name);
-    if (!model_from_json(document, &model->model, error) ||
-        (!lasting_text && !(model->text = counted->own_text = model_document_text(document, error)))) {
-        named_model_release(model);
+    counted->shared.description = counted->description;
+    snprintf(counted->shared.name, sizeof counted->shared.name, "%s", name);
+    return &counted->shared;
+}
+
+const named_model *named_model_new(const char *name, model_origin origin, const json_t *document,
+                                   mrf_error *error) {
+    named_model model = {.origin = origin};
+    char *text = model_from_json(document, &model.model, error) ? model_document_text(document, error) : NULL;
+    if (!text) {
+        mrf_model_free(&model.model);
         return NULL;
     }
-    model->text_bytes = strlen(model->text);
-    return model;
+    model.text = text;
+    model.text_bytes = strlen(text);
+    return share(model, name, document, text, error);
+}
+
+const named_model *named_model_shipped(const char *name, const embedded_file *file, mrf_error *error) {
+    named_model model = {.origin = MODEL_SHIPPED, .text = file->bytes, .text_bytes = file->size};
+    json_t *outline = shipped_model_read(file, &model.model, error);
+    const named_model *shared = outline ? share(model, name, outline, NULL, error) : NULL;
+    json_decref(outline);
+    return shared;
 }
 
 void model_name_of_path(const char *path, char *name, size_t size) {
@@ -51,8 +69,7 @@ const named_model *named_model_load(const char *path, const mrf_context *context
     model_name_of_path(path, name, sizeof name);
     mrf_error cause = {0};
     json_t *document = model_document_parse(contents.bytes, contents.size, context, &cause);
-    const named_model *model =
-        document ? named_model_new(name, MODEL_FROM_FILE, document, NULL, &cause) : NULL;
+    const named_model *model = document ? named_model_new(name, MODEL_FROM_FILE, document, &cause) : NULL;
     if (!model)
         mrf_error_set(error, cause.status, "%s: %s", path, cause.detail);
     json_decref(document);

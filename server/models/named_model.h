@@ -4,6 +4,7 @@
 
 #include "core/base/context.h"
 #include "core/base/model.h"
+#include "server/support/embedded.h"
 
 #include <jansson.h>
 
@@ -21,9 +22,11 @@ typedef struct {
     size_t text_bytes;
 } named_model;
 
-/* Validates a document. `lasting_text` is NULL, or its text, which is then not copied. */
+/* Validates a document. */
 const named_model *named_model_new(const char *name, model_origin origin, const json_t *document,
-                                   const char *lasting_text, mrf_error *error);
+                                   mrf_error *error);
+
+const named_model *named_model_shipped(const char *name, const embedded_file *file, mrf_error *error);
 
 /* Reads a JSON or `.foe` file, and names the model after it. An error starts with the path. */
 const named_model *named_model_load(const char *path, const mrf_context *context, mrf_error *error);

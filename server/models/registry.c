@@ -1,8 +1,6 @@
 #include "server/models/registry.h"
 
 #include "server/models/model_json.h"
-#include "server/models/shipped.h"
-#include "server/support/embedded.h"
 #include "server/support/files.h"
 #include "server/support/json.h"
 
@@ -156,13 +154,8 @@ void model_registry_free(model_registry *registry) {
 }
 
 static const named_model *model_in(slot *place, mrf_error *error) {
-    if (!place->model) {
-        const embedded_file *file = place->shipped;
-        json_t *document = shipped_document(file, error);
-        place->model =
-            document ? named_model_new(place->name, MODEL_SHIPPED, document, file->bytes, error) : NULL;
-        json_decref(document);
-    }
+    if (!place->model)
+        place->model = named_model_shipped(place->name, place->shipped, error);
     return place->model;
 }
 
@@ -196,7 +189,7 @@ bool model_registry_check_name(model_registry *registry, const char *name, bool 
 
 bool model_registry_put(model_registry *registry, const char *name, const json_t *document, bool replace,
                         mrf_error *error) {
-    return install(registry, name, named_model_new(name, MODEL_ADDED, document, NULL, error), replace, error);
+    return install(registry, name, named_model_new(name, MODEL_ADDED, document, error), replace, error);
 }
 
 bool model_registry_remove(model_registry *registry, const char *name, mrf_error *error) {

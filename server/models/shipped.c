@@ -1,50 +1,23 @@
 #include "server/models/shipped.h"
 
-#include "core/base/numbers.h"
 #include "server/models/model_json.h"
-#include "server/support/buffer.h"
 #include "server/support/json.h"
 
+#include <limits.h>
 #include <pthread.h>
 
-/* Megabytes of base64 would take jansson longer to read than a small picture takes to denoise. So each long
- * string is left out of the parse, and its place in the text stands in for it. */
-#define LONG_STRING 4096
-
-static bool restore_strings(json_t *part, const char *text) {
-    const char *name = NULL;
-    json_t *value = NULL;
-    json_object_foreach(part, name, value) {
-        json_int_t start = 0, length = 0;
-        if (json_unpack(value, "{s[II]}", "at", &start, &length) == 0 &&
-            json_object_set_new(part, name, json_stringn_nocheck(text + start, (size_t)length)) != 0)
-            return false;
-    }
-    return true;
+static const embedded_file *part_of(const embedded_file *file, const char *part) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s.%s", file->path, part);
+    return embedded_find(path);
 }
 
-json_t *shipped_document(const embedded_file *file, mrf_error *error) {
-    byte_buffer text = {0};
-    const char *rest = file->bytes, *quote = strchr(rest, '"');
-    bool ok = true;
-    for (const char *next; ok && quote && (next = strchr(quote + 1, '"')); quote = next) {
-        if (next - quote < LONG_STRING || memchr(quote, ' ', LONG_STRING))
-            continue;
-        char place[64];
-        const int size =
-            snprintf(place, sizeof place, "{\"at\": [%td, %td]}", quote + 1 - file->bytes, next - quote - 1);
-        ok = buffer_append(&text, rest, (size_t)(quote - rest), error) &&
-             buffer_append(&text, place, (size_t)size, error);
-        rest = next + 1;
-    }
-    ok = ok && buffer_append(&text, rest, strlen(rest), error);
-    json_t *document = ok ? json_from_bytes(text.bytes, text.size, file->path, error) : NULL;
-    buffer_free(&text);
-    if (restore_strings(json_object_get(document, "grey"), file->bytes) &&
-        restore_strings(json_object_get(document, "colour"), file->bytes))
-        return document;
-    json_decref(document);
-    (void)mrf_out_of_memory(error);
+json_t *shipped_model_read(const embedded_file *file, mrf_model *model, mrf_error *error) {
+    const embedded_file *text = part_of(file, "outline"), *weights = part_of(file, "weights");
+    json_t *outline = json_from_bytes(text->bytes, text->size, file->path, error);
+    if (outline && model_from_outline(outline, &(raw_weights){weights->bytes, weights->size}, model, error))
+        return outline;
+    json_decref(outline);
     return NULL;
 }
 
@@ -53,10 +26,10 @@ static const mrf_model *standard_model(mrf_error *error) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static mrf_model model;
     pthread_mutex_lock(&lock);
-    json_t *document = model.grey ? NULL : shipped_document(embedded_find("models/fast.json"), error);
-    const bool is_loaded = model.grey || (document && model_from_json(document, &model, error));
+    if (!model.grey)
+        json_decref(shipped_model_read(embedded_find("models/fast.json"), &model, error));
+    const bool is_loaded = model.grey != NULL;
     pthread_mutex_unlock(&lock);
-    json_decref(document);
     return is_loaded ? &model : NULL;
 }
 

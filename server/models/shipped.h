@@ -1,4 +1,5 @@
-/* The models inside the program. */
+/* The models inside the program. Megabytes of JSON and base64 take longer to read than a small picture takes
+ * to denoise, so the build also embeds each file as an outline without weights, and the raw weights. */
 #ifndef SERVER_MODELS_SHIPPED_H
 #define SERVER_MODELS_SHIPPED_H
 
@@ -7,8 +8,8 @@
 
 #include <jansson.h>
 
-/* As json_from_bytes, but quicker. */
-json_t *shipped_document(const embedded_file *file, mrf_error *error);
+/* Builds the model of an embedded model file, and gives its outline. */
+json_t *shipped_model_read(const embedded_file *file, mrf_model *model, mrf_error *error);
 
 /* The surveys that find the noise for a model, which may be NULL: its own, and where it has none those of the
  * shipped cascades, which last as long as the program. */

@@ -6,12 +6,12 @@
 #include <string.h>
 
 typedef struct {
-    const char *path;  /* from the repository's root */
+    const char *path;  /* from the repository's root, or from the build's folder */
     const char *bytes; /* followed by a NUL */
     size_t size;
 } embedded_file;
 
-/* Sorted by path, and ended by an entry whose path is NULL. */
+/* Ended by an entry whose path is NULL. */
 extern const embedded_file embedded_files[];
 
 /* NULL if there is no such file. */

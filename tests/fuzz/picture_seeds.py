@@ -14,11 +14,11 @@ sys.path.append(str(Path(__file__).resolve().parents[2]))
 from tests import image_files as files  # noqa: E402
 from tests import raw_files  # noqa: E402
 from tests.heif_files import avif, converted, heic  # noqa: E402
-from tests.image_files import random_samples, saved, scene, tiff  # noqa: E402
+from tests.image_files import ramps, random_samples, saved, tiff  # noqa: E402
 
 
 def small(mode):
-    return scene(mode, 9, 7)
+    return ramps(mode, 9, 7)
 
 
 def png():
@@ -63,7 +63,7 @@ def webp():
 
 
 def heif():
-    colour, clear = (np.asarray(scene(mode, 128, 64)) for mode in ("RGB", "RGBA"))
+    colour, clear = (np.asarray(ramps(mode, 128, 64)) for mode in ("RGB", "RGBA"))
     exif = files.camera_exif(6)[6:]
     return [
         heic(colour),

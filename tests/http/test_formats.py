@@ -11,7 +11,7 @@ from PIL import Image
 
 from tests import image_files as files
 from tests.daemon import detail
-from tests.image_files import random_samples, saved, scene, tiff
+from tests.image_files import ramps, random_samples, saved, tiff
 
 
 def passed_through(daemon, file, **parameters):
@@ -108,15 +108,15 @@ def test_jpeg_decodes_as_in_pillow(daemon, mode, options):
 
 
 def test_jpeg_results_have_full_chroma_and_the_quality_asked_for(daemon):
-    upload = saved(scene(), "jpeg")
+    upload = saved(ramps(), "jpeg")
     for parameters, quality in ({}, 95), ({"jpeg_quality": 40}, 40):
         result = opened(passed_through(daemon, upload, **parameters))
         assert [layer[1:3] for layer in result.layer] == [(1, 1)] * 3
-        assert result.quantization == opened(saved(scene(), "jpeg", quality=quality)).quantization
+        assert result.quantization == opened(saved(ramps(), "jpeg", quality=quality)).quantization
 
 
 def test_harmless_jpeg_faults_pass(daemon):
-    upload = saved(scene(), "jpeg")
+    upload = saved(ramps(), "jpeg")
     stray_bytes = upload.replace(b"\xff\xdb", b"abc\xff\xdb", 1)
     for faulty in stray_bytes, upload[:-2], upload + b"padding":
         assert np.array_equal(pixels(passed_through(daemon, faulty, format="png")), pixels(upload))
@@ -124,7 +124,7 @@ def test_harmless_jpeg_faults_pass(daemon):
 
 @pytest.mark.parametrize("source", ["jpeg", "tiff"])
 def test_cmyk_stays_cmyk_or_becomes_the_same_colour(daemon, source):
-    upload = saved(Image.merge("CMYK", [*scene().split(), scene("L").point(lambda v: v // 3)]), source)
+    upload = saved(Image.merge("CMYK", [*ramps().split(), ramps("L").point(lambda v: v // 3)]), source)
     for format in "jpeg", "tiff":
         result = passed_through(daemon, upload, format=format)
         assert opened(result).mode == "CMYK" and largest_difference(pixels(result), pixels(upload)) <= 3
@@ -152,13 +152,13 @@ def test_tiff_sample_types_and_layouts(daemon, dtype, options):
     [("RGB", "tiff_lzw"), ("RGB", "packbits"), ("RGB", "jpeg"), ("YCbCr", "jpeg"), ("1", "group4")],
 )
 def test_tiff_compressions(daemon, mode, compression):
-    upload = saved(scene(mode), "tiff", compression=compression)
+    upload = saved(ramps(mode), "tiff", compression=compression)
     assert np.array_equal(pixels(passed_through(daemon, upload), "RGB"), pixels(upload, "RGB"))
 
 
 def test_tiff_ycbcr_becomes_rgb(daemon):
-    upload = tiff(np.asarray(scene("YCbCr")), photometric="ycbcr", subsampling=(1, 1), tile=(16, 32))
-    assert largest_difference(pixels(passed_through(daemon, upload)), np.asarray(scene())) <= 3
+    upload = tiff(np.asarray(ramps("YCbCr")), photometric="ycbcr", subsampling=(1, 1), tile=(16, 32))
+    assert largest_difference(pixels(passed_through(daemon, upload)), np.asarray(ramps())) <= 3
 
 
 def test_tiff_log_luv_becomes_linear_rgb(daemon):
@@ -218,7 +218,7 @@ def test_webp_stays_lossless_or_lossy(daemon):
     samples[:5, :, 3] = 0
     lossless = passed_through(daemon, saved(Image.fromarray(samples), "webp", lossless=True, exact=True))
     assert np.array_equal(pixels(lossless), samples)
-    upload = saved(Image.merge("RGBA", [*scene().split(), scene("L")]), "webp")
+    upload = saved(Image.merge("RGBA", [*ramps().split(), ramps("L")]), "webp")
     assert np.array_equal(pixels(passed_through(daemon, upload, format="png")), pixels(upload))
     lossy = passed_through(daemon, upload)
     assert b"VP8 " in lossy and np.array_equal(pixels(lossy)[..., 3], pixels(upload)[..., 3])
@@ -227,7 +227,7 @@ def test_webp_stays_lossless_or_lossy(daemon):
 
 def test_animations_and_hidden_pages_are_refused(daemon):
     for format in "png", "webp", "gif":
-        upload = saved(scene(), format, save_all=True, append_images=[scene().rotate(180)])
+        upload = saved(ramps(), format, save_all=True, append_images=[ramps().rotate(180)])
         assert "animat" in refusal(daemon, upload, 415)
     assert "several views" in refusal(daemon, files.with_second_picture(0x020002), 415)
     for kind in {"imagej": True}, {"photometric": "minisblack"}:
@@ -239,12 +239,12 @@ def test_other_formats_are_named(daemon):
     preview = tiff(grey, subfiletype=1, extratags=[(65000, "I", 1, 8)])  # tifffile will not write SubIFDs so.
     uploads = {
         "JPEG XL": b"\xff\x0a" + bytes(20),
-        "BMP": saved(scene(), "bmp"),
-        "PDF": saved(scene(), "pdf"),
-        "JPEG 2000": saved(scene(), "jpeg2000"),
+        "BMP": saved(ramps(), "bmp"),
+        "PDF": saved(ramps(), "pdf"),
+        "JPEG 2000": saved(ramps(), "jpeg2000"),
         "raw file (such as NEF": preview.replace(struct.pack("<HH", 65000, 4), struct.pack("<HH", 330, 4)),
         "complex": tiff(grey.astype("c8")),
-        "more than 8 bits": saved(scene(), "jpeg").replace(b"\xff\xc0\0\x11\x08", b"\xff\xc1\0\x11\x0c"),
+        "more than 8 bits": saved(ramps(), "jpeg").replace(b"\xff\xc0\0\x11\x08", b"\xff\xc1\0\x11\x0c"),
         "is not a PNG, JPEG, TIFF": b"plain words",
     }
     for name, upload in uploads.items():
@@ -271,19 +271,19 @@ def test_truncated_files_are_refused(daemon):
 def test_limits_on_pixels_pages_and_scans(start_daemon):
     daemon = start_daemon(max_pixels=48 * 32, max_pages=3, max_jpeg_scans=6)
     for format in "png", "jpeg", "tiff", "webp":
-        passed_through(daemon, saved(scene(), format))
-        assert "max_pixels" in refusal(daemon, saved(scene(width=49), format), 413)
+        passed_through(daemon, saved(ramps(), format))
+        assert "max_pixels" in refusal(daemon, saved(ramps(width=49), format), 413)
     grey = {"photometric": "minisblack"}
     passed_through(daemon, tiff(random_samples((3, 16, 32)), **grey))
     assert "max_pixels" in refusal(daemon, tiff(random_samples((3, 16, 33)), **grey), 413)
     assert "max_pixels" in refusal(daemon, tiff(random_samples((32, 48, 5)), planarconfig=1, **grey), 413)
     assert "max_pages" in refusal(daemon, tiff(random_samples((4, 2, 2)), **grey), 413)
-    passed_through(daemon, saved(scene("L"), "jpeg", progressive=True))
-    assert "max_jpeg_scans" in refusal(daemon, saved(scene(), "jpeg", progressive=True), 413)
+    passed_through(daemon, saved(ramps("L"), "jpeg", progressive=True))
+    assert "max_jpeg_scans" in refusal(daemon, saved(ramps(), "jpeg", progressive=True), 413)
 
 
 def test_small_files_that_claim_much_are_refused(daemon):
-    png = saved(scene(), "png")
+    png = saved(ramps(), "png")
     header = files.png_chunk(b"IHDR", struct.pack(">IIBBBBB", 2**31 - 1, 2**31 - 1, 16, 6, 0, 0, 0))
     assert "max_pixels" in refusal(daemon, png[:8] + header + png[33:], 413)
     text = files.png_chunk(b"zTXt", b"Title\0\0" + zlib.compress(bytes(2**20)))

@@ -9,10 +9,10 @@ from PIL import Image, ImageCms, ImageOps
 from tests import image_files as files
 from tests.heif_files import avif, avif_as_png, avif_description, deep_png, heic
 from tests.http.test_formats import largest_difference, opened, passed_through, pixels, refusal, tiff_samples
-from tests.image_files import saved, scene
+from tests.image_files import ramps, saved
 from tests.raw_files import to_srgb
 
-SCENE = np.asarray(scene("RGB", 128, 64))
+SCENE = np.asarray(ramps("RGB", 128, 64))
 DEEP = (SCENE * 256.0 + np.arange(128)[:, None]).astype("u2")
 ALPHA = np.tile(np.arange(128, dtype="u1") * 2, (64, 1))
 

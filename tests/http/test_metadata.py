@@ -11,7 +11,7 @@ from PIL import Image, ImageCms, ImageOps, PngImagePlugin
 
 from tests import image_files as files
 from tests.http.test_formats import largest_difference, opened, passed_through, pixels
-from tests.image_files import random_samples, saved, scene, tiff
+from tests.image_files import ramps, random_samples, saved, tiff
 
 FORMATS = ["png", "jpeg", "tiff", "webp"]
 
@@ -51,7 +51,7 @@ def test_metadata_crosses_formats_unless_stripped(daemon, source, target):
 def test_a_webp_from_another_format_is_stored_upright(daemon, orientation):
     xmp = PngImagePlugin.PngInfo()
     xmp.add_itxt("XML:com.adobe.xmp", f'<rdf:Description tiff:Orientation="{orientation}"/>')
-    upload = saved(scene(), "png", exif=files.camera_exif(orientation), pnginfo=xmp)
+    upload = saved(ramps(), "png", exif=files.camera_exif(orientation), pnginfo=xmp)
     result = passed_through(daemon, upload, format="webp")
     assert np.array_equal(pixels(result), displayed(upload))
     assert opened(result).getexif()[files.ORIENTATION] == 1 and b'tiff:Orientation="1"' in result
@@ -92,7 +92,7 @@ def test_png_primaries_become_a_profile(daemon):
 
 @pytest.mark.parametrize("source", ["jpeg", "tiff"])
 def test_cmyk_becomes_srgb_through_its_profile(daemon, source):
-    inks = Image.merge("CMYK", [*scene().split(), scene("L")])
+    inks = Image.merge("CMYK", [*ramps().split(), ramps("L")])
     upload = saved(inks, source, icc_profile=files.cmyk_profile())
     assert opened(passed_through(daemon, upload)).info["icc_profile"] == files.cmyk_profile()
     result = passed_through(daemon, upload, format="png")
@@ -102,7 +102,7 @@ def test_cmyk_becomes_srgb_through_its_profile(daemon, source):
 
 def test_a_long_profile_spans_jpeg_segments(daemon):
     profile = files.SRGB_PROFILE + random_samples((150000,)).tobytes()
-    result = passed_through(daemon, saved(scene(), "jpeg", icc_profile=profile))
+    result = passed_through(daemon, saved(ramps(), "jpeg", icc_profile=profile))
     assert opened(result).info["icc_profile"] == profile
 
 
@@ -116,8 +116,8 @@ def test_texts_and_comments_travel(daemon):
     texts = PngImagePlugin.PngInfo()
     texts.add_text("Author", "someone", zip=True)
     texts.add_itxt("Title", "Fjörd")
-    png = saved(scene(), "png", pnginfo=texts)
-    jpeg = files.with_jpeg_segments(saved(scene(), "jpeg"), files.jpeg_segment(0xFE, b"Author: someone"))
+    png = saved(ramps(), "png", pnginfo=texts)
+    jpeg = files.with_jpeg_segments(saved(ramps(), "jpeg"), files.jpeg_segment(0xFE, b"Author: someone"))
     assert opened(passed_through(daemon, png)).text == {"Author": "someone", "Title": "Fjörd"}
     for upload, format in [(jpeg, "jpeg"), (jpeg, "png"), (png, "jpeg"), (png, "tiff"), (png, "webp")]:
         assert b"Author: someone" in passed_through(daemon, upload, format=format)
@@ -126,7 +126,7 @@ def test_texts_and_comments_travel(daemon):
 
 @pytest.mark.parametrize("name", [b"g\xfc\xff\xff", b"ab1d", b"abcd"])
 def test_a_png_chunk_with_a_forbidden_name_stays_behind(daemon, name):
-    png, private = saved(scene(), "png"), files.png_chunk(b"abCd", b"kept")
+    png, private = saved(ramps(), "png"), files.png_chunk(b"abCd", b"kept")
     result = passed_through(daemon, png[:-12] + files.png_chunk(name, b"lost") + private + png[-12:])
     assert private in result and b"lost" not in result
 
@@ -140,14 +140,14 @@ def test_only_text_can_mark_a_tiff_as_imagejs(daemon):
 
 
 def test_tags_too_large_for_a_jpeg_give_way_to_the_rest(daemon):
-    upload = tiff(np.asarray(scene()), description="x" * 100000, extratags=[(files.ORIENTATION, "H", 1, 3)])
+    upload = tiff(np.asarray(ramps()), description="x" * 100000, extratags=[(files.ORIENTATION, "H", 1, 3)])
     assert opened(passed_through(daemon, upload, format="jpeg")).getexif()[files.ORIENTATION] == 3
 
 
 def test_adobe_rgb_by_exif_survives_stripping(daemon):
     exif = Image.Exif()
     exif.update({files.MAKE: "secret", files.EXIF: {0xA001: 0xFFFF, 0xA005: {1: "R03"}}})
-    result = passed_through(daemon, saved(scene(), "jpeg", exif=exif.tobytes()), metadata="strip")
+    result = passed_through(daemon, saved(ramps(), "jpeg", exif=exif.tobytes()), metadata="strip")
     assert opened(result).getexif().get_ifd(0xA005) == {1: "R03"} and b"secret" not in result
 
 
@@ -192,9 +192,9 @@ def test_private_tiff_tags_stay_on_their_page(daemon):
 @pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
 def test_a_comment_keeps_its_letters(daemon, encoding):
     text = "Fjörd, 5 µm" + " 東京" * (encoding == "utf-8")
-    jpeg = files.with_jpeg_segments(saved(scene(), "jpeg"), files.jpeg_segment(0xFE, text.encode(encoding)))
+    jpeg = files.with_jpeg_segments(saved(ramps(), "jpeg"), files.jpeg_segment(0xFE, text.encode(encoding)))
     comment = files.png_chunk(b"tEXt", b"Comment\0" + text.encode(encoding))
-    png = files.with_png_chunks(saved(scene(), "png"), comment)
+    png = files.with_png_chunks(saved(ramps(), "png"), comment)
     assert opened(passed_through(daemon, jpeg, format="png")).text == {"Comment": text}
     assert opened(passed_through(daemon, png, format="jpeg")).info["comment"] == text.encode()
 
@@ -202,7 +202,7 @@ def test_a_comment_keeps_its_letters(daemon, encoding):
 def test_long_xmp_goes_into_a_jpeg_and_out_again(daemon):
     description = b"<rdf:Description><history>%s</history></rdf:Description>" % (b"one more edit, " * 9000)
     xmp = b"<x:xmpmeta><rdf:RDF>%s</rdf:RDF></x:xmpmeta>" % description
-    jpeg = passed_through(daemon, saved(scene(), "webp", xmp=xmp), format="jpeg")
+    jpeg = passed_through(daemon, saved(ramps(), "webp", xmp=xmp), format="jpeg")
     digest = hashlib.md5(xmp).hexdigest().upper().encode()
     name = b"http://ns.adobe.com/xmp/extension/\0" + digest + struct.pack(">I", len(xmp))
     parts = [data[len(name) + 4:] for _, data in opened(jpeg).applist if data.startswith(name)]

@@ -12,9 +12,9 @@ from PIL import Image, IptcImagePlugin
 
 from tests import image_files as files
 from tests.http.test_formats import opened, passed_through
-from tests.image_files import jpeg_segment, png_chunk, saved, scene, tiff
+from tests.image_files import jpeg_segment, png_chunk, ramps, saved, tiff
 
-THUMBNAIL = saved(scene().resize((24, 16)), "jpeg")
+THUMBNAIL = saved(ramps().resize((24, 16)), "jpeg")
 BASE64 = base64.encodebytes(THUMBNAIL)
 TRACES = [THUMBNAIL[-40:], BASE64.split()[-3], THUMBNAIL[-40:-20].hex().encode()]
 MASK = saved(Image.fromarray(np.eye(32, 48, dtype=bool)), "png")
@@ -63,7 +63,7 @@ def jpeg_with_previews():
 def png_with_previews():
     profile = b"\nexif\n 999\n" + exif().hex("\n", 36).encode()
     return files.with_png_chunks(
-        saved(scene(), "png"), png_chunk(b"eXIf", exif()), png_chunk(b"prVw", THUMBNAIL),
+        saved(ramps(), "png"), png_chunk(b"eXIf", exif()), png_chunk(b"prVw", THUMBNAIL),
         png_chunk(b"iTXt", b"XML:com.adobe.xmp\0\0\0\0\0" + XMP),
         png_chunk(b"zTXt", b"Raw profile type exif\0\0" + zlib.compress(profile)),
         png_chunk(b"tEXt", b"Comment\0kept comment"), png_chunk(b"tEXt", b"Thumb\0" + BASE64))
@@ -75,12 +75,12 @@ def tiff_with_previews():
     tags += [(files.MAKE, "s", 0, "kept maker"), (33922, "d", 24, tuple(range(24)))]
     small = np.frombuffer(THUMBNAIL[-400:], "u1").reshape(20, 20)
     description = b"kept comment <BinData>%s</BinData>" % BASE64
-    first = np.asarray(scene()), {"extratags": tags, "subifds": 1, "description": description}
+    first = np.asarray(ramps()), {"extratags": tags, "subifds": 1, "description": description}
     return files.tiff_of_pages(first, (small, {"subfiletype": 1}), (small, {"subfiletype": 1}))
 
 
 def webp_with_previews():
-    return saved(scene(), "webp", exif=exif(), xmp=XMP)
+    return saved(ramps(), "webp", exif=exif(), xmp=XMP)
 
 
 def inpainted(daemon, upload, **parameters):
@@ -114,5 +114,5 @@ def test_captions_and_places_outlive_inpainting(daemon):
 @pytest.mark.parametrize("subtype", [0, 4])
 def test_an_imagej_overlay_goes_if_it_is_a_picture(daemon, subtype):
     roi = b"Iout".ljust(48, b"\0") + struct.pack(">H", subtype) + THUMBNAIL
-    upload = tiff(np.asarray(scene("L")), imagej=True, metadata={"Info": "notes", "Overlays": [roi]})
+    upload = tiff(np.asarray(ramps("L")), imagej=True, metadata={"Info": "notes", "Overlays": [roi]})
     assert (roi in inpainted(daemon, upload)) == (subtype == 0)

@@ -10,7 +10,7 @@ from PIL import Image, ImageCms
 
 from tests import image_files as files
 from tests.http.test_formats import largest_difference, passed_through, pixels, refusal, tiff_samples
-from tests.image_files import random_samples, saved, scene, tiff
+from tests.image_files import ramps, random_samples, saved, tiff
 
 GDAL_NODATA = 42113
 EXACTLY = 0x100  # tells Little CMS not to interpolate in a table
@@ -47,8 +47,8 @@ def test_lab_becomes_the_same_colour(daemon, dtype, photometric, planes):
 
 
 def test_a_palette_keeps_its_transparency(daemon):
-    image = scene().quantize(64).convert("PA")
-    image.putalpha(scene("L"))
+    image = ramps().quantize(64).convert("PA")
+    image.putalpha(ramps("L"))
     assert np.array_equal(pixels(passed_through(daemon, saved(image, "tiff"))), image.convert("RGBA"))
     indices, table = random_samples((9, 11)) // 64, random_samples((3, 256), "u2")
     result = passed_through(daemon, tiff(indices, colormap=table, extratags=[(GDAL_NODATA, "s", 0, "2")]))
@@ -135,7 +135,7 @@ def test_no_predictor_is_added_that_imagej_would_misread(daemon, shape, dtype):
         page = pages_of(passed_through(daemon, tiff(samples, compression="zlib", predictor=had_one)))[0]
         assert (page.predictor == 2) == (had_one and (dtype == "u1" or len(shape) == 2))
         assert np.array_equal(page.asarray(), samples)
-    for upload in saved(scene(), "png"), saved(scene(), "tiff", compression="tiff_lzw", tiffinfo={317: 2}):
+    for upload in saved(ramps(), "png"), saved(ramps(), "tiff", compression="tiff_lzw", tiffinfo={317: 2}):
         assert pages_of(passed_through(daemon, upload, format="tiff"))[0].predictor == 1
 
 

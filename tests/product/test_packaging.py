@@ -92,14 +92,14 @@ def test_it_builds_for_arm_and_agrees_with_x86(tmp_path, monkeypatch):
         JOBS,
         f"BUILD={build}",
         compiler,
+        "BLAS=-llapack -lblas",
         f"LDFLAGS={linking}",
         "all",
         build / "unit-tests",
         cwd=ROOT,
     )
 
-    # With the last two set, the program has no need to start itself again, which would leave qemu.
-    inside = f"LD_LIBRARY_PATH={':'.join(map(str, folders))},OPENBLAS_NUM_THREADS=1,OMP_THREAD_LIMIT=1"
+    inside = f"LD_LIBRARY_PATH={':'.join(map(str, folders))}"
     qemu = ["qemu-aarch64", "-cpu", "cortex-a72", "-L", root, "-E", inside]
     for pattern in KERNEL_TESTS:
         run(*qemu, build / "unit-tests", pattern, cwd=ROOT)

@@ -6,6 +6,7 @@
 #include "core/kinds/kind.h"
 #include "tests/unit/harness.h"
 #include "tests/unit/plain_cascade.h"
+#include "tests/unit/prior_fixtures.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -58,16 +59,11 @@ static mrf_noise awkward_noise(int channels) {
     return noise;
 }
 
-/* Whole values, so that block means are exact. */
-static float *scene(int width, int height, int channels, float sigma) {
-    float *pixels = calloc((size_t)width * height * channels, sizeof(float));
-    CHECK(pixels);
-    mrf_random random = mrf_random_stream(9, 0);
-    for (int i = 0; i < width * height * channels; i++) {
-        const int x = i / channels % width, y = i / channels / width;
-        const float value = (float)((x / 7 + y / 5 + i % channels) % 3 * 115 + 10);
-        pixels[i] = rintf(mrf_clamp(value + sigma * mrf_random_normal(&random), 0, 255));
-    }
+/* With enough contrast to be clipped, and in whole values, so that block means are exact. */
+static float *clipped_scene(int width, int height, int channels, float sigma) {
+    float *pixels = test_noisy_scene(width, height, channels, sigma / 2);
+    for (int i = 0; i < width * height * channels; i++)
+        pixels[i] = rintf(mrf_clamp(2 * pixels[i] - 130, 0, 255));
     return pixels;
 }
 
@@ -103,7 +99,7 @@ static mrf_noise_map map_of(const mrf_cascade *cascade, const mrf_source *source
 static void check_against_plain(mrf_cascade_shape shape, int width, int height) {
     mrf_cascade *cascade = shaken_cascade(shape);
     const mrf_noise noise = awkward_noise(shape.channels);
-    float *noisy = scene(width, height, shape.channels, 20);
+    float *noisy = clipped_scene(width, height, shape.channels, 20);
     mrf_problem problem = {mrf_array_source(noisy, width, height, shape.channels), .noise = &noise};
     mrf_noise_map map = map_of(cascade, &problem.observed);
     /* At the faintest strength the responses and the change both meet their limits. */
@@ -145,7 +141,7 @@ TEST(cascade_gives_the_same_bytes_for_any_thread_count) {
     enum { WIDTH = 263, HEIGHT = 141 };
     mrf_cascade *cascade = shaken_cascade(small_shape(3, 16));
     const mrf_noise noise = awkward_noise(3);
-    float *noisy = scene(WIDTH, HEIGHT, 3, 20);
+    float *noisy = clipped_scene(WIDTH, HEIGHT, 3, 20);
     FOR_EACH_ISA(isa) {
         float *alone = solve(cascade, noisy, WIDTH, HEIGHT, &noise, &(mrf_context){.isa = isa});
         mrf_context many = test_hostile_context(isa);
@@ -166,7 +162,7 @@ TEST(cascade_gives_the_same_bytes_wherever_tiles_are_cut) {
     mrf_cascade *cascade = shaken_cascade(small_shape(1, 16));
     const mrf_noise noise = awkward_noise(1);
     for (int width = 1028; width < 1028 + 3 * 64; width += 4) {
-        float *noisy = scene(width, HEIGHT, 1, 20);
+        float *noisy = clipped_scene(width, HEIGHT, 1, 20);
         mrf_context context = {.isa = mrf_isa_best(), .threads = 1};
         float *three = solve(cascade, noisy, width, HEIGHT, &noise, &context);
         context.threads = 2;
@@ -183,7 +179,7 @@ TEST(cascade_gives_the_same_bytes_wherever_tiles_are_cut) {
 TEST(cascade_leaves_a_noiseless_picture_alone) {
     mrf_cascade *cascade = shaken_cascade(small_shape(3, 16));
     const mrf_noise noise = mrf_noise_white(3, 0);
-    float *clean = scene(20, 20, 3, 5),
+    float *clean = clipped_scene(20, 20, 3, 5),
           *result = solve(cascade, clean, 20, 20, &noise, &(mrf_context){.isa = mrf_isa_best()});
     for (int i = 0; i < 20 * 20 * 3; i++)
         CHECK_NEAR(result[i], clean[i], 1e-3);
@@ -264,9 +260,9 @@ TEST(cascade_with_any_weights_changes_little_more_than_the_noise_and_adds_no_pat
 
 /* Brightness can leave only across the picture's edge, and a wide flat border keeps it from getting there. */
 TEST(cascade_stages_with_any_parameters_keep_each_channels_mean) {
-    enum { WIDTH = 96, BORDER = 36, SAMPLES = WIDTH * WIDTH * 3 };
+    enum { WIDTH = 104, BORDER = 36, SAMPLES = WIDTH * WIDTH * 3 };
     mrf_cascade *cascade = shaken_cascade(small_shape(3, 16));
-    float *noisy = scene(WIDTH, WIDTH, 3, 20);
+    float *noisy = clipped_scene(WIDTH, WIDTH, 3, 20);
     for (int i = 0; i < SAMPLES; i++) {
         const int x = i / 3 % WIDTH, y = i / 3 / WIDTH;
         if (mrf_min(x, y) < BORDER || mrf_max(x, y) >= WIDTH - BORDER)
@@ -301,7 +297,7 @@ TEST(cascade_gives_the_same_result_once_deepened) {
     CHECK(!mrf_cascade_deepened(cascade, 3, &error) && error.status == MRF_INVALID);
     const mrf_noise noise = awkward_noise(1);
     const mrf_context context = {.isa = mrf_isa_best()};
-    float *noisy = scene(30, 21, 1, 20), *before = solve(cascade, noisy, 30, 21, &noise, &context),
+    float *noisy = clipped_scene(30, 21, 1, 20), *before = solve(cascade, noisy, 30, 21, &noise, &context),
           *after = solve(deeper, noisy, 30, 21, &noise, &context);
     for (int i = 0; i < 30 * 21; i++)
         CHECK(after[i] == before[i]);
@@ -375,7 +371,8 @@ static double finite_difference(mrf_learner *learner, const mrf_example *example
 
 static void check_gradient(mrf_cascade_shape shape, bool finds_noise) {
     const mrf_noise noise = awkward_noise(shape.channels);
-    float *clean = scene(SIDE, SIDE, shape.channels, 0), *noisy = scene(SIDE, SIDE, shape.channels, 20);
+    float *clean = clipped_scene(SIDE, SIDE, shape.channels, 0),
+          *noisy = clipped_scene(SIDE, SIDE, shape.channels, 20);
     const mrf_source source = mrf_array_source(noisy, SIDE, SIDE, shape.channels);
     const mrf_upload upload = {SIDE, shape.channels, noisy, .tones = mrf_tones_of(&source, NULL),
                                .is_clipped_low = true};

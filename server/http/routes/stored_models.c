@@ -23,7 +23,7 @@ static char *checked_text(http_request *request, mrf_error *error) {
                            ? model_document_parse(file->bytes, file->size, request->context, error)
                            : NULL;
     const named_model *model =
-        document ? named_model_new(request->argument, MODEL_ADDED, document, NULL, error) : NULL;
+        document ? named_model_new(request->argument, MODEL_ADDED, document, error) : NULL;
     char *text = model ? strdup(model->text) : NULL;
     if (model && !text)
         (void)mrf_out_of_memory(error);
