@@ -1,9 +1,9 @@
 #include "core/base/numbers.h"
 #include "server/cli/command.h"
 #include "server/cli/model_argument.h"
+#include "server/datasets/reader.h"
 #include "server/evaluation/evaluation.h"
 #include "server/evaluation/parameters.h"
-#include "server/training/folder.h"
 
 #include <stdio.h>
 
@@ -19,14 +19,14 @@ static bool print_metrics(const evaluation_request *request, const mrf_context *
 }
 
 static bool evaluate_folder(invocation *call, evaluation_request *request, mrf_error *error) {
-    image_folder folder = {0};
-    bool is_done =
-        evaluation_check(request, error) &&
-        image_folder_load(call->operands[0], &call->settings, &call->context, stderr, &folder, error);
+    dataset_images folder = {0};
+    bool is_done = evaluation_check(request, error) &&
+                   dataset_read_folder(call->operands[0], settings_picture_limits(&call->settings),
+                                       &call->context, stderr, &folder, error);
     request->images = folder.images;
     request->image_count = folder.count;
     is_done = is_done && print_metrics(request, &call->context, error);
-    image_folder_free(&folder);
+    dataset_images_free(&folder);
     return is_done;
 }
 

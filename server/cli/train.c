@@ -1,9 +1,9 @@
 #include "core/base/numbers.h"
 #include "server/cli/model_argument.h"
+#include "server/datasets/reader.h"
 #include "server/models/model_json.h"
 #include "server/support/files.h"
 #include "server/support/json.h"
-#include "server/training/folder.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,7 +36,7 @@ static const field_table train_table = {"option", train_fields, MRF_COUNT(train_
 typedef struct {
     json_t *recipe, *from_document;
     const named_model *from, *surveyor;
-    image_folder folder;
+    dataset_images folder;
     char *checkpoint_path;
     byte_buffer checkpoint;
     double fraction, fraction_shown;
@@ -106,8 +106,8 @@ static bool load(train_session *session, const invocation *call, mrf_error *erro
         fprintf(stderr, "continuing from %s\n", session->checkpoint_path);
     else if (error->status != MRF_NOT_FOUND)
         return false;
-    return image_folder_load(options->images, &call->settings, &call->context, stderr, &session->folder,
-                             error);
+    return dataset_read_folder(options->images, settings_picture_limits(&call->settings), &call->context,
+                               stderr, &session->folder, error);
 }
 
 static bool train_and_write(train_session *session, const invocation *call, mrf_error *error) {
@@ -150,7 +150,7 @@ static bool run_train(invocation *call, mrf_error *error) {
     json_decref(session.from_document);
     named_model_release(session.from);
     named_model_release(session.surveyor);
-    image_folder_free(&session.folder);
+    dataset_images_free(&session.folder);
     free(session.checkpoint_path);
     buffer_free(&session.checkpoint);
     return ok;

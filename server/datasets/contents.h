@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-/* Entries of the store's listing, borrowed. */
+/* Entries of a listing, borrowed. */
 typedef struct {
     const json_t *clean;
     const json_t *noisy; /* NULL unless the dataset holds pairs */

@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-static bool evaluate(running_job *job, const named_model *model, const image_folder *examples,
+static bool evaluate(running_job *job, const named_model *model, const dataset_images *examples,
                      mrf_error *error) {
     const evaluation_request request = {.parameters = job->parameters,
                                         .model = &model->model,
@@ -29,10 +29,10 @@ static bool evaluate(running_job *job, const named_model *model, const image_fol
 
 static bool run_evaluation(running_job *job, mrf_error *error) {
     const named_model *model = job_acquire_model(job, row_text(job->parameters, "model"), error);
-    image_folder examples = {0};
+    dataset_images examples = {0};
     const bool ok =
         model && job_load_examples(job, 0, &examples, error) && evaluate(job, model, &examples, error);
-    image_folder_free(&examples);
+    dataset_images_free(&examples);
     named_model_release(model);
     return ok;
 }

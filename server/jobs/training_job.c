@@ -14,7 +14,7 @@ typedef struct {
     running_job *job;
     const named_model *from;
     json_t *from_document;
-    image_folder examples;
+    dataset_images examples;
     byte_buffer checkpoint;
     double began, next_save;
 } training_state;
@@ -78,7 +78,7 @@ static bool run_training(running_job *job, mrf_error *error) {
     training_state state = {.job = job, .began = clock_seconds()};
     const bool ok = load(&state, error) && train(&state, error);
     buffer_free(&state.checkpoint);
-    image_folder_free(&state.examples);
+    dataset_images_free(&state.examples);
     json_decref(state.from_document);
     named_model_release(state.from);
     return ok;

@@ -120,3 +120,18 @@ def test_the_learned_priors_are_better_generative_models_than_the_baselines(shar
         ]["kl"]
 
     assert divergence("gsm-pairwise") < divergence("marginal-fit") / 5
+
+
+def test_a_folders_pairs_are_matched_as_a_stored_datasets_are(tmp_path):
+    clean = np.clip(picture(0), 60, 190)
+    files = {"clean/a.png": encode(clean), "clean/a.tif": encode(clean + 40, "tiff")}
+    files |= {"noisy/a.tif": encode(clean + 41, "tiff"), "noisy/alone.png": encode(clean)}
+    files |= {"clean/small.png": encode(clean), "noisy/small.png": encode(clean[:20])}
+    files |= {"clean/cut.png": encode(clean), "noisy/cut.png": encode(clean)[:-200]}
+    for name, content in files.items():
+        save(tmp_path / "pairs" / name, content)
+    done = run_mrfd("evaluate", tmp_path / "pairs", "--model=rd", "--prior-patches=0")
+    assert json.loads(done.stdout)["noisy_psnr"] == pytest.approx(20 * np.log10(255), abs=1e-3)
+    reasons = dict(line.split("pairs/")[1].split(": ", 1) for line in done.stderr.splitlines() if "skip" in line)
+    assert "another size" in reasons["noisy/small.png"] and "no clean/" in reasons["noisy/alone.png"]
+    assert "damaged" in reasons["noisy/cut.png"]
