@@ -5,6 +5,7 @@
 It prints Markdown tables, and writes the plots to --out."""
 
 import argparse
+import hashlib
 import json
 import resource
 import shutil
@@ -27,6 +28,7 @@ from tests.bench.report import markdown
 Filler = Callable[[Array, Array], Array]  # of a damaged image and its mask
 
 FOE = "5x5.foe"
+LARGE_FILTERS = (FOE, "foe-15x15")
 TEN_IMAGES = 7  # every seventh of the 68
 PLAIN_MAP = {"method": "map", "lambda": 1, "steps": 100}
 METHODS: dict[str, dict[str, object]] = {
@@ -41,6 +43,7 @@ PUBLISHED_TABLE_1 = {
     "laplacian": [29.36, 24.27, 31.91, 28.11, 30.34, 25.47],
     "gsm-pairwise": [30.27, 26.48, 30.41, 26.55, 32.09, 28.32],
     FOE: [27.92, 23.81, 32.63, 28.92, 29.38, 24.95],
+    "foe-15x15": [22.51, 20.45, 32.27, 28.47, 23.22, 21.47],
     "gsm-3x3": [30.33, 25.15, 32.19, 27.98, 32.85, 28.91],
 }
 PUBLISHED_TABLE_2 = [
@@ -57,7 +60,9 @@ class Study:
     data: Path
     out: Path
     scratch: Path
+    kept: Path | None
     every: int
+    slow_every: int
     crop: int | None
     max_samples: int | None
     models: list[str]  # empty for all
@@ -77,9 +82,13 @@ class Study:
         if options.get("method") == "mmse":
             defaults["max_samples"] = self.max_samples
         name = self.data / "foe" / model if model == FOE else model
-        return json.loads(
-            self.run("evaluate", folder or self.data / "test" / "bsd68", model=name, **defaults | options)
-        )
+        folder, options = folder or self.data / "test" / "bsd68", {"model": name} | defaults | options
+        if self.kept is None or self.scratch in (folder.parent, Path(name).parent):
+            return json.loads(self.run("evaluate", folder, **options))
+        path = self.kept / f"{hashlib.sha256(repr((folder, options)).encode()).hexdigest()[:16]}.json"
+        if not path.exists():
+            path.write_text(self.run("evaluate", folder, **options))
+        return json.loads(path.read_text())
 
     def paths(self, every: int) -> list[Path]:
         return sorted((self.data / "test" / "bsd68").glob("*.png"))[:: every * self.every]
@@ -88,14 +97,13 @@ class Study:
 def table_1(study: Study) -> str:
     cases = [(method, sigma) for method in METHODS for sigma in (10, 20)]
 
+    def cell(model: str, method: str, sigma: int, published: float) -> str:
+        every = study.slow_every if model in LARGE_FILTERS and method != "MAP with λ" else 1
+        got = study.evaluate(model, TEN_IMAGES * every, None, sigma=sigma, **METHODS[method])
+        return f"{got['psnr']:.2f}{'†' if every > 1 else ''} ({published:.2f})"
+
     def line(model: str) -> list[str]:
-        ours = (
-            study.evaluate(model, TEN_IMAGES, None, sigma=sigma, **METHODS[method]) for method, sigma in cases
-        )
-        return [
-            f"`{model}`",
-            *(f"{got['psnr']:.2f} ({was:.2f})" for got, was in zip(ours, PUBLISHED_TABLE_1[model])),
-        ]
+        return [f"`{model}`", *(cell(model, *case, was) for case, was in zip(cases, PUBLISHED_TABLE_1[model]))]
 
     header = ["model", *(f"{method}, σ {sigma}" for method, sigma in cases)]
     return markdown(header, map(line, filter(study.wants, PUBLISHED_TABLE_1)), 1)
@@ -299,6 +307,12 @@ def main() -> None:
     )
     parser.add_argument("--out", type=Path, default=Path("build/poster"), help="the folder for the plots")
     parser.add_argument("--every", type=int, default=1, help="take one in so many of each section's images")
+    parser.add_argument(
+        "--slow-every", type=int, default=1, help="likewise for Table 1's slowest cells, which get a †"
+    )
+    parser.add_argument(
+        "--resume", type=Path, help="a folder that keeps each evaluation; empty it when the program changes"
+    )
     parser.add_argument("--crop", type=int, help="take a square of this side from the middle of each image")
     parser.add_argument("--max-samples", type=int, help="end MMSE denoising after so many samples")
     parser.add_argument(
@@ -307,14 +321,17 @@ def main() -> None:
     given = parser.parse_args()
     if unknown := set(given.sections) - set(SECTIONS):
         parser.error(f"there is no section {', '.join(sorted(unknown))}")
-    given.out.mkdir(parents=True, exist_ok=True)
+    for folder in filter(None, (given.out, given.resume)):
+        folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         study = Study(
             given.program,
             given.data,
             given.out,
             Path(scratch),
+            given.resume,
             given.every,
+            given.slow_every,
             given.crop,
             given.max_samples,
             given.model,
