@@ -5,6 +5,7 @@
 #include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/cd/energy_kernels.h"
+#include "core/cd/patches.h"
 #include "core/cd/start.h"
 #include "core/sample/block_sweep.h"
 
@@ -84,15 +85,13 @@ static void prepare(mrf_learner *base) {
     mrf_block_plan_update(learner->plan, learner->prior, 1);
 }
 
-/* The data is spread over its rounding interval, as a density that met exact zeros would grow without bound.
- * Values are centred on the first, to keep the digits of the sums. */
 static void draw_sample(const gsm_learner *learner, const mrf_example *example, const workspace *work) {
     const int side = example->side, pixels = side * side, border = learner->plan->reach;
     mrf_random random = example->random;
+    mrf_dither_patch(example->clean, pixels, &random, work->data);
     for (int i = 0; i < pixels; i++) {
         const int x = i % side, y = i / side;
         const bool is_held = mrf_min(x, y) < border || mrf_max(x, y) >= side - border;
-        work->data[i] = example->clean[i] - example->clean[0] + mrf_random_uniform(&random, -0.5F, 0.5F);
         work->precision[i] = is_held ? INFINITY : 0;
     }
     memset(work->data + pixels, 0, sizeof(float) * MRF_ENERGY_OVERHANG);
@@ -187,6 +186,13 @@ static bool check_start(const mrf_prior *prior, mrf_error *error) {
 static mrf_prior *first_prior(const mrf_gsm_recipe *recipe, mrf_error *error) {
     if (recipe->from)
         return check_start(recipe->from, error) ? mrf_prior_copy(recipe->from, error) : NULL;
+    if (recipe->filter_side > MRF_MAX_LEARNED_SIDE) {
+        mrf_error_set(error, MRF_INVALID,
+                      "contrastive divergence takes a 'filter_side' of up to %d; larger filters need the "
+                      "'prior' rotation",
+                      MRF_MAX_LEARNED_SIDE);
+        return NULL;
+    }
     if (recipe->filter_side > 0)
         return mrf_random_prior(recipe->filter_side, recipe->expert_count, recipe->scale_count,
                                 mrf_random_stream(recipe->seed, UINT64_MAX), error);

@@ -10,3 +10,8 @@ void mrf_cut_grey_patch(const mrf_source *picture, int side, mrf_random *random,
     for (int y = 0; y < side; y++)
         mrf_source_read_mirrored(&grey, left, top + y, side, patch + (ptrdiff_t)y * side);
 }
+
+void mrf_dither_patch(const float *clean, int pixels, mrf_random *random, float *dithered) {
+    for (int i = 0; i < pixels; i++)
+        dithered[i] = clean[i] - clean[0] + mrf_random_uniform(random, -0.5F, 0.5F);
+}

@@ -7,17 +7,20 @@
 /* No proportion falls more than this many nats under the largest, so that a scale can always recover. */
 #define HEIGHT_RANGE 40
 
-mrf_potential mrf_broad_mixture(int scale_count, double tail) {
+mrf_potential mrf_mixture_between(double widest, double narrowest, int scale_count, double tail) {
     mrf_potential mixture = {.kind = MRF_GSM, .scale_count = scale_count};
     float log_heights[MRF_MAX_SCALES] = {0};
     for (int j = 0; j < scale_count; j++) {
-        const double precision =
-            WIDEST_PRECISION * pow(NARROWEST_PRECISION / WIDEST_PRECISION, j / (scale_count - 1.0));
+        const double precision = widest * pow(narrowest / widest, j / (scale_count - 1.0));
         mixture.precisions[j] = (float)precision;
         log_heights[j] = (float)(tail / 2 * log(precision) - precision);
     }
     mrf_mixture_set_heights(&mixture, log_heights);
     return mixture;
+}
+
+mrf_potential mrf_broad_mixture(int scale_count, double tail) {
+    return mrf_mixture_between(WIDEST_PRECISION, NARROWEST_PRECISION, scale_count, tail);
 }
 
 void mrf_mixture_set_heights(mrf_potential *mixture, const float *log_heights) {

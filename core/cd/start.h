@@ -5,8 +5,10 @@
 #include "core/base/random.h"
 #include "core/prior/prior.h"
 
-/* A GSM whose scales run evenly in the logarithm, from the widest responses to the rounding of 8-bit values,
- * and which falls roughly as |r|^−tail. */
+/* A GSM whose precisions run evenly in the logarithm, and which falls roughly as |r|^−tail. */
+mrf_potential mrf_mixture_between(double widest, double narrowest, int scale_count, double tail);
+
+/* The same from the widest responses to the rounding of 8-bit values. */
 mrf_potential mrf_broad_mixture(int scale_count, double tail);
 
 /* Sets a GSM's proportions from the logarithms of its terms' heights at 0, and the reverse. */

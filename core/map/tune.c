@@ -96,8 +96,9 @@ static bool try_tuning(search *state, mrf_tuning candidate, double share) {
     if (!mrf_relax(&state->solver, state->plane, shared->context, &(mrf_error){0}))
         return false;
     double squared_error = 0;
-    for (size_t y = MARGIN; y < (size_t)shared->height - MARGIN; y++)
-        for (int x = MARGIN; x < shared->width - MARGIN; x++)
+    const int margin = mrf_max(MARGIN, shared->bank->reach / 2);
+    for (size_t y = (size_t)margin; y < (size_t)(shared->height - margin); y++)
+        for (int x = margin; x < shared->width - margin; x++)
             squared_error +=
                 pow(state->plane[y * state->solver.stride + x] - shared->clean[y * shared->width + x], 2);
     if (!(squared_error < share * state->least_error))

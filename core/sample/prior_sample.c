@@ -7,8 +7,7 @@
 
 #include <math.h>
 
-/* Block sweeps settle the weights cheaply, and a draw of the whole plane renews the coarse shapes. */
-enum { ROUNDS = 3, SWEEPS_IN_ROUND = 60, SWEEPS_WITHIN = 300, MARGIN = 6 };
+enum { ROUNDS = 3, SWEEPS_IN_ROUND = 60, SWEEPS_WITHIN = 300, MARGIN = 6, LONGEST_WHOLE_REACH = 6 };
 
 /* The paper's ε makes the density proper. A rim of pixels lies in too few cliques, and is held closer. */
 #define INNER_PRECISION 1e-6F
@@ -29,6 +28,12 @@ static bool sweep_blocks(mrf_block_sampler *sampler, int count, const mrf_contex
     return true;
 }
 
+/* Block sweeps settle the weights cheaply, and a draw of the whole plane renews the coarse shapes. With large
+ * filters, its factor would take gigabytes. */
+static bool draws_whole(const mrf_prior *prior) {
+    return mrf_prior_reach(prior) <= LONGEST_WHOLE_REACH;
+}
+
 static int padded(const mrf_prior *prior, int size) {
     return size + 2 * (mrf_prior_reach(prior) + MARGIN);
 }
@@ -43,7 +48,7 @@ size_t mrf_sample_prior_bytes(const mrf_prior *prior, int width, int height, int
     height = padded(prior, height);
     const size_t pixels = (size_t)width * (size_t)height;
     return sizeof(float) * pixels + mrf_sample_prior_within_bytes(prior, pixels, threads) +
-           mrf_whole_sampler_bytes(prior, width, height);
+           (draws_whole(prior) ? mrf_whole_sampler_bytes(prior, width, height) : 0);
 }
 
 static bool run_rounds(mrf_block_sampler *blocks, mrf_whole_sampler *whole, const mrf_context *context,
@@ -51,7 +56,7 @@ static bool run_rounds(mrf_block_sampler *blocks, mrf_whole_sampler *whole, cons
     for (int round = 0; round < ROUNDS; round++) {
         const mrf_context part = mrf_context_part(context, (double)round / ROUNDS, (round + 1.0) / ROUNDS);
         if (!sweep_blocks(blocks, SWEEPS_IN_ROUND, &part, error) ||
-            !mrf_whole_sweep(whole, blocks->chains, &part, error))
+            (whole->system && !mrf_whole_sweep(whole, blocks->chains, &part, error)))
             return false;
     }
     return true;
@@ -92,8 +97,10 @@ bool mrf_sample_prior(const mrf_prior *prior, uint64_t seed, mrf_structure_cache
     }
     mrf_block_plan *plan = mrf_block_plan_new(prior, usual_gain(prior), error);
     mrf_block_sampler blocks = {plan, &field, &(mrf_chain){.state = state}, 1, seed, 0, 0};
-    const bool is_done = plan && mrf_whole_sampler_start(&whole, usual_gain(prior), structures, error) &&
-                         run_rounds(&blocks, &whole, context, error);
+    const bool is_done =
+        plan &&
+        (!draws_whole(prior) || mrf_whole_sampler_start(&whole, usual_gain(prior), structures, error)) &&
+        run_rounds(&blocks, &whole, context, error);
     if (is_done)
         write_centred(state + (ptrdiff_t)(rim + MARGIN) * (width + 1), width, picture);
     mrf_whole_sampler_free(&whole);

@@ -1,16 +1,18 @@
-/* Generative priors: scale mixtures by contrastive divergence, and the baselines that are fitted to
- * marginals. */
+/* Generative priors: scale mixtures by contrastive divergence or basis rotation, and the baselines that are
+ * fitted to marginals. */
+#include "core/base/memory.h"
 #include "core/base/numbers.h"
 #include "core/cd/gsm_learner.h"
 #include "core/cd/marginal_learner.h"
 #include "core/cd/patches.h"
+#include "core/cd/rotation_learner.h"
 #include "core/map/map.h"
 #include "server/training/kind.h"
 
 /* The marginal families come in the order of mrf_marginal_family. */
-enum { LEARN_FILTERS, LEARN_PAIRWISE, FIRST_MARGINAL_FAMILY };
+enum { LEARN_FILTERS, LEARN_PAIRWISE, LEARN_ROTATION, FIRST_MARGINAL_FAMILY };
 
-enum { TUNING_SIDE = 32, TUNING_PATCHES = 20 };
+enum { TUNING_SIDE = 32, TUNING_INTERIOR = 20, TUNING_PATCHES = 20 };
 
 typedef struct {
     int prior;
@@ -19,11 +21,11 @@ typedef struct {
 
 static const field gsm_fields[] = {
     {"prior", FIELD_CHOICE, offsetof(gsm_options, prior), "filters",
-     .choices = (const char *const[]){"filters", "pairwise", "marginal-fit", "laplacian",
+     .choices = (const char *const[]){"filters", "pairwise", "rotation", "marginal-fit", "laplacian",
                                       "generalized-laplacian", NULL},
-     .help = "What is learned: filters and mixtures, one mixture on first differences, or a fit to their "
-             "histogram."},
-    {"filter_side", FIELD_INT, offsetof(gsm_options, filter_side), "3", 2, MRF_MAX_LEARNED_SIDE,
+     .help = "What is learned: filters and mixtures, one mixture on first differences, a rotation of "
+             "large filters, or a fit to the histogram of first differences."},
+    {"filter_side", FIELD_INT, offsetof(gsm_options, filter_side), "3", 2, MRF_MAX_FILTER_SIDE,
      .help = "The side of the learned filters."},
     {"experts", FIELD_INT, offsetof(gsm_options, experts), "8", 3, 64,
      .help = "The number of learned filters."},
@@ -37,8 +39,9 @@ static const field_table gsm_table = {"recipe field", gsm_fields, MRF_COUNT(gsm_
 
 static mrf_learner *create_learner(const void *given, const learner_setup *setup, mrf_error *error) {
     const gsm_options *options = given;
-    if (options->prior >= FIRST_MARGINAL_FAMILY && setup->from) {
-        mrf_error_set(error, MRF_INVALID, "a fit to the histogram has no use for 'from'; leave it out");
+    if (options->prior >= LEARN_ROTATION && setup->from) {
+        mrf_error_set(error, MRF_INVALID,
+                      "a rotation or a fit to the histogram has no use for 'from'; leave it out");
         return NULL;
     }
     if (options->prior >= FIRST_MARGINAL_FAMILY)
@@ -52,17 +55,24 @@ static mrf_learner *create_learner(const void *given, const learner_setup *setup
                                    .patch = setup->patch,
                                    .seed = setup->seed,
                                    .isa = setup->isa};
-    return mrf_gsm_learner_new(&recipe, error);
+    return (options->prior == LEARN_ROTATION ? mrf_rotation_learner_new : mrf_gsm_learner_new)(&recipe,
+                                                                                               error);
 }
 
 /* Tunes λ on a strip of patches from all over the dataset. */
 static bool tune_map(mrf_model *model, const mrf_training_picture *pictures, size_t count,
                      const mrf_context *context, mrf_error *error) {
-    float strip[TUNING_PATCHES][TUNING_SIDE * TUNING_SIDE];
+    const int side = mrf_max(TUNING_SIDE, 2 * mrf_prior_reach(model->prior) + TUNING_INTERIOR);
+    const size_t pixels = (size_t)side * (size_t)side;
+    float *strip = mrf_allocate(TUNING_PATCHES * pixels, sizeof(float));
+    if (!strip)
+        return mrf_out_of_memory(error);
     mrf_random random = mrf_random_stream(0, 0);
     for (size_t i = 0; i < TUNING_PATCHES; i++)
-        mrf_cut_grey_patch(&pictures[i * count / TUNING_PATCHES].clean, TUNING_SIDE, &random, strip[i]);
-    return mrf_map_tune_on(model->prior, strip[0], TUNING_SIDE, TUNING_SIDE * TUNING_PATCHES, context, error);
+        mrf_cut_grey_patch(&pictures[i * count / TUNING_PATCHES].clean, side, &random, strip + i * pixels);
+    const bool is_tuned = mrf_map_tune_on(model->prior, strip, side, side * TUNING_PATCHES, context, error);
+    mrf_free(strip);
+    return is_tuned;
 }
 
 const training_kind gsm_training = {

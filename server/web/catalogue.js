@@ -24,6 +24,7 @@ const SHIPPED = new Map([
   ["rd", ["A small classic model, best on plain shapes.", "Fair", "Quick"]],
   ["gsm-3x3", ["The one to use for mending. It averages many plausible pictures.", "Fair", "Slowest"]],
   ["gsm-pairwise", ["A simpler model for mending, which looks only at neighbouring pixels.", "Poor", "Very slow"]],
+  ["foe-15x15", ["A classic model with large filters, to compare others with.", "Fair", "Very slow"]],
   ["marginal-fit", BASELINE],
   ["laplacian", BASELINE],
   ["generalized-laplacian", BASELINE],

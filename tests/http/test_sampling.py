@@ -84,6 +84,14 @@ def test_prior_samples_follow_their_seed(daemon):
     assert decode(first).shape == (24, 40) and decode(first).std() > 1
 
 
+def test_large_filters_sample_in_little_memory(start_daemon):
+    daemon = start_daemon(memory_budget=64 << 20)
+    reply, mean = restored(daemon, model="foe-15x15", method="mmse", chains=2, max_samples=32)
+    assert reply.headers["X-Method"] == "mmse" and psnr(mean, CLEAN) > psnr(255 * decode(NOISY), CLEAN) + 1
+    drawn = decode(daemon.get("/v1/models/foe-15x15/sample", width=24, height=24).checked().body)
+    assert drawn.shape == (24, 24) and 0.5 < drawn.std() < 20
+
+
 def test_an_evaluation_job_reports_quality_and_statistics(daemon):
     daemon.post("/v1/datasets/disc", files=[("image", "disc.png", encode(CLEAN))]).checked()
     asked = {"model": "gsm-pairwise", "dataset": "disc", "sigma": 20, "prior_patches": 2}

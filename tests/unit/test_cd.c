@@ -2,11 +2,14 @@
 #include "core/cd/energy_kernels.h"
 #include "core/cd/gsm_learner.h"
 #include "core/cd/marginal_learner.h"
+#include "core/cd/patches.h"
+#include "core/cd/rotation_learner.h"
 #include "core/cd/start.h"
 #include "core/sample/prior_sample.h"
 #include "core/train/trainer.h"
 #include "tests/unit/harness.h"
 
+#include <complex.h>
 #include <stdlib.h>
 
 enum { SIDE = 21, PICTURE_SIDE = 128, PATCH = 32 };
@@ -148,4 +151,88 @@ TEST(cd_laplacian_fits_find_the_scale_and_the_exponent) {
     CHECK_NEAR(general->experts[0].potential.exponent, 1, 0.1);
     free(plain);
     free(general);
+}
+
+static mrf_learner *rotation_learner(int side, int experts, mrf_error *error) {
+    const mrf_gsm_recipe recipe = {.filter_side = side,
+                                   .expert_count = experts,
+                                   .scale_count = 4,
+                                   .patch = PATCH,
+                                   .isa = mrf_isa_best()};
+    return mrf_rotation_learner_new(&recipe, error);
+}
+
+static mrf_prior *prior_of(mrf_learner *learner) {
+    mrf_error error;
+    mrf_model model;
+    learner->prepare(learner);
+    CHECK_OK(learner->build_model(learner, &model, &error), error);
+    return model.prior;
+}
+
+static double loss_at(mrf_learner *learner, size_t parameter, float change, const float *plane) {
+    learner->parameters[parameter] += change;
+    mrf_prior *prior = prior_of(learner);
+    learner->parameters[parameter] -= change;
+    const int cliques = PATCH - mrf_prior_reach(prior);
+    const double loss =
+        mrf_prior_energy(prior, 1, plane, PATCH, PATCH) / (prior->expert_count * cliques * cliques);
+    free(prior);
+    return loss;
+}
+
+TEST(rotation_gradient_matches_finite_differences) {
+    enum { PARAMETERS = 4 + 9 * 8 / 2 };
+    mrf_error error;
+    mrf_learner *learner = rotation_learner(7, 9, &error);
+    CHECK_OK(learner, error);
+    CHECK(learner->parameter_count == PARAMETERS);
+    mrf_random random = {6};
+    for (int i = 0; i < PATCH * PATCH; i++)
+        picture[i] = (i % PATCH > 11 ? 90.0F : 0) + 8 * mrf_random_normal(&random);
+    const mrf_example example = {PATCH, 1, picture, .random = random};
+    float gradient[PARAMETERS], plane[PATCH * PATCH];
+    mrf_dither_patch(picture, PATCH * PATCH, &random, plane);
+    void *scratch = malloc(learner->scratch_bytes);
+    learner->prepare(learner);
+    const double loss = learner->gradient(learner, &example, gradient, scratch);
+    CHECK_NEAR(loss, loss_at(learner, 0, 0, plane), 0.003);
+    for (size_t i = 0; i < PARAMETERS; i++)
+        CHECK_NEAR(gradient[i],
+                   (loss_at(learner, i, 0.01F, plane) - loss_at(learner, i, -0.01F, plane)) / 0.02,
+                   5e-4 + 0.01 * fabsf(gradient[i]));
+    free(scratch);
+    learner->free(learner);
+}
+
+static double summed_power(const mrf_prior *prior, double across, double down) {
+    double power = 0;
+    for (const mrf_expert *expert = prior->experts; expert < prior->experts + prior->expert_count; expert++) {
+        double complex gain = 0;
+        for (int v = 0; v < expert->height; v++)
+            for (int u = 0; u < expert->width; u++)
+                gain += expert->taps[v * expert->width + u] * cexp(I * (across * u + down * v));
+        power += pow(cabs(gain), 2);
+    }
+    return power;
+}
+
+TEST(rotation_keeps_a_summed_spectrum_that_whitens_photographs) {
+    mrf_error error;
+    mrf_random random = {8};
+    for (int i = 0; i < PICTURE_SIDE * PICTURE_SIDE; i++)
+        picture[i] = (i % 16 < 8 ? 60.0F : 0) + mrf_random_normal(&random);
+    mrf_learner *learner = rotation_learner(15, 4, &error);
+    CHECK_OK(learner, error);
+    mrf_prior *before = prior_of(learner), *after = train(learner, 30, 0.1F);
+    CHECK(fabsf(before->experts->taps[7 * 15 + 7] - after->experts->taps[7 * 15 + 7]) > 0.05F);
+    for (int i = 0; i < 25; i++)
+        CHECK_NEAR(summed_power(after, 0.7 * (i % 5), 0.13 * i),
+                   summed_power(before, 0.7 * (i % 5), 0.13 * i), 1e-4);
+    CHECK_NEAR(summed_power(after, 0, 0), 0, 1e-9);
+    CHECK_NEAR(summed_power(after, 0.9, 0) / summed_power(after, 0.45, 0), 4, 0.3);
+    free(before);
+    free(after);
+    CHECK(!rotation_learner(15, 8, &error) && !rotation_learner(4, 9, &error) &&
+          !rotation_learner(15, 49, &error) && error.status == MRF_INVALID);
 }
