@@ -30,7 +30,8 @@ bool decoding_allows_pages(const decoding *job, int count);
 /* Adds a page of this shape, without samples, if the limits on pixels allow it. */
 bool decoding_add_page(decoding *job, mrf_image shape);
 
-/* Some libraries fail in the same way for bad data as for lack of memory. Clear errno, call them, and ask. */
+/* libtiff, libwebp and Little CMS fail alike for bad data and for lack of memory, and only errno tells a file
+ * that is damaged from one that is worth sending again. Clear it, call them, and ask. */
 static inline bool memory_sufficed(mrf_error *error) {
     return errno != ENOMEM || mrf_out_of_memory(error);
 }

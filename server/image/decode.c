@@ -2,7 +2,6 @@
 #include "server/image/colour.h"
 #include "server/image/previews.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -80,8 +79,8 @@ static bool read_file(decoding *job) {
         return true;
     }
     /* libtiff and libwebp fail alike for a damaged file and for lack of memory. */
-    if (errno == ENOMEM)
-        (void)mrf_out_of_memory(job->error);
+    if (job->error->status == MRF_UNPROCESSABLE)
+        (void)memory_sufficed(job->error);
     picture_free(decoded);
     return false;
 }

@@ -22,11 +22,9 @@ static WebPData chunk_named(const WebPDemuxer *chunks, const char *name) {
 }
 
 static bool read_metadata(decoding *job) {
-    errno = 0;
     WebPDemuxer *chunks = WebPDemux(&(WebPData){job->bytes, job->size});
     if (!chunks)
-        return memory_sufficed(job->error) &&
-               picture_fail_damaged(PICTURE_WEBP, "its chunks are incomplete", job->error);
+        return picture_fail_damaged(PICTURE_WEBP, "its chunks are incomplete", job->error);
     const WebPData exif = chunk_named(chunks, "EXIF");
     const WebPData profile = chunk_named(chunks, "ICCP");
     const WebPData xmp = chunk_named(chunks, "XMP ");
