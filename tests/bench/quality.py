@@ -1,11 +1,8 @@
-"""PSNR and SSIM over whole test sets, by the papers' protocol: unclipped noise, with its level given."""
+"""PSNR over whole test sets, by the papers' protocol: unclipped noise, with its level given."""
 
 import functools
 import statistics
 from collections.abc import Iterator
-
-import numpy as np
-from skimage.metrics import structural_similarity
 
 from tests.bench import peers
 from tests.bench.daemon import Client, serve
@@ -29,31 +26,13 @@ def quality_case(image_set: str, sigma: float) -> str:
     return f"{image_set}, σ {sigma}"
 
 
-def ssim(result: Array, clean: Array) -> float:
-    """As Wang et al. define it, and the mean of the channels."""
-    return float(
-        structural_similarity(
-            np.clip(result, 0, 255).astype(np.float32),
-            clean,
-            data_range=255,
-            gaussian_weights=True,
-            use_sample_covariance=False,
-            channel_axis=2 if clean.ndim == 3 else None,
-        )
-    )
-
-
 def score(plan: Plan, subject: str, denoise: peers.Denoiser, image_set: str, sigma: float) -> Row:
     images = plan.image_set(image_set)
     pairs = [(denoise(add_noise(clean, sigma, seed), sigma), clean) for seed, clean in enumerate(images)]
     return Row(
         subject,
         quality_case(f"{len(images)} of {image_set}" if plan.images else image_set, sigma),
-        {
-            "psnr": statistics.mean(psnr(*pair) for pair in pairs),
-            "ssim": statistics.mean(ssim(*pair) for pair in pairs),
-            "images": len(pairs),
-        },
+        {"psnr": statistics.mean(psnr(*pair) for pair in pairs), "images": len(pairs)},
     )
 
 

@@ -7,12 +7,13 @@ import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from tests.bench.peers import BF16, FLOAT32, INT8, MODULES, NLM, ONNX
-from tests.bench.plan import PAPER, SIGMA
+from tests.bench import real
+from tests.bench.peers import INT8, MODULES, NLM, ONNX
+from tests.bench.plan import PAPER, SCREEN, SIGMA
 from tests.bench.quality import quality_case
 from tests.bench.results import Results, Row
 from tests.bench.speed import speed_case
-from tests.bench.targets import speed_up, targets
+from tests.bench.targets import targets
 
 ABSENT = "–"
 
@@ -30,7 +31,6 @@ def megabytes(count: float) -> str:
 COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
     "psnr": ("PSNR", "{:.2f} dB".format),
     "worst_psnr": ("lowest", "{:.2f} dB".format),
-    "ssim": ("SSIM", "{:.4f}".format),
     "coverage": ("within two deviations", "{:.1%}".format),
     "error_ratio": ("error, top quarter ÷ bottom", "{:.2f}".format),
     "images": ("images", "{:.0f}".format),
@@ -39,7 +39,6 @@ COLUMNS: dict[str, tuple[str, Callable[[float], str]]] = {
     "job_seconds": ("as a job", duration),
     "command_seconds": ("command line", duration),
     "peer_seconds": ("OpenCV", duration),
-    "slowness": ("request ÷ OpenCV", "{:.2f}".format),
     "seconds": ("time", duration),
     "pixel_rate": ("pixels a second", "{:,.0f}".format),
     "requests_a_second": ("requests a second", "{:,.0f}".format),
@@ -74,48 +73,56 @@ def by_case(rows: list[Row]) -> list[Row]:
     return sorted(rows, key=lambda row: order.index(row.case))
 
 
-def side_by_side(rows: list[Row]) -> str:
-    """PSNR, with a column for each subject."""
-    scores = {(row.case, row.subject): row.values["psnr"] for row in rows}
-    cases, subjects = (list(dict.fromkeys(key[part] for key in scores)) for part in (0, 1))
+def grid(rows: list[Row], figure: Callable[[Row], str]) -> str:
+    """One figure of each row, with a line for each case and a column for each subject."""
+    figures = {(row.case, row.subject): figure(row) for row in rows}
+    cases, subjects = (list(dict.fromkeys(key[part] for key in figures)) for part in (0, 1))
+    lines = ([case, *(figures.get((case, subject), ABSENT) for subject in subjects)] for case in cases)
+    return markdown(["", *subjects], lines, 1)
+
+
+def transposed(rows: list[Row]) -> list[Row]:
+    return [Row(row.case, row.subject, row.values) for row in rows]
+
+
+def decibels(row: Row) -> str:
+    return f"{row.values['psnr']:.2f}"
+
+
+def waiting_time(row: Row) -> str:
+    """A peer has no request."""
+    return duration(row.values.get("request_seconds") or row.values["solve_seconds"])
+
+
+def real_table(results: Results) -> str:
+    columns = [(real.AUTOMATIC, "psnr"), (real.AUTOMATIC, "worst_psnr"), (real.FAST, "psnr")]
     lines = (
-        [case, *(cell(scores.get((case, subject), math.nan), "{:.2f}".format) for subject in subjects)]
-        for case in cases
+        [case, *(cell(results.value("real", who, case, name), "{:.2f}".format) for who, name in columns)]
+        for case in (*real.REAL_SETS, real.CLIPPED_CASE, real.CLEAN_CASE)
     )
-    return markdown(["case", *subjects], lines, 1)
+    return markdown(["", "`quality`", "its worst picture", "`fast`"], lines, 1)
 
 
-def ranking(rows: list[Row]) -> list[Row]:
-    """Each feature at the largest size at which OpenCV ran too, the slowest beside it first."""
-    largest = {row.subject: row for row in rows if "peer_seconds" in row.values}
-    times = {
-        subject: (row.values["request_seconds"], row.values["peer_seconds"])
-        for subject, row in largest.items()
-    }
-    ranked = [
-        Row(
-            subject,
-            largest[subject].case,
-            {"request_seconds": ours, "peer_seconds": peer, "slowness": ours / peer},
-        )
-        for subject, (ours, peer) in times.items()
-    ]
-    return sorted(ranked, key=lambda row: -row.values["slowness"])
+def large_table(results: Results) -> str:
+    lines = (
+        [
+            row.case,
+            "`quality`" if row.subject == real.AUTOMATIC else row.subject,
+            duration(row.values.get("request_seconds") or row.values["command_seconds"]),
+            megabytes(row.values["peak_bytes"]),
+        ]
+        for row in results.rows("large", "raw-cost", "frames-memory")
+    )
+    return markdown(["", "model", "time", "peak memory"], lines, 2)
 
 
-def ratios(results: Results, section: str) -> str:
-    rows = by_case(results.rows(section))
-    rivals = [peer for peer in (NLM, ONNX, BF16, INT8, FLOAT32) if any(row.subject == peer for row in rows)]
-
-    def both(row: Row, peer: str) -> str:
-        found = (
-            speed_up(results, section, row.subject, stage, peer, row.case) for stage in ("solve", "request")
-        )
-        return " / ".join(cell(ratio, "{:.1f}×".format) for ratio in found)
-
-    ours = (row for row in rows if row.subject not in MODULES)
-    lines = ([row.case, row.subject, *(both(row, peer) for peer in rivals)] for row in ours)
-    return markdown(["case", "model", *rivals], lines, 2)
+def service_table(results: Results) -> str:
+    lines = (
+        [f"{row.subject}, {row.case}: {COLUMNS[name][0]}", COLUMNS[name][1](value)]
+        for row in results.rows("service")
+        for name, value in row.values.items()
+    )
+    return markdown(["", "measured"], lines, 1)
 
 
 def quality_and_time(results: Results, subject: str, colour: bool) -> tuple[float, float]:
@@ -154,24 +161,19 @@ def target_table(results: Results) -> str:
 
 
 def blocks(results: Results) -> dict[str, str]:
-    machines = ([name, section.machine] for name, section in results.items())
+    sizes = [speed_case(size, colour) for size in (PAPER, SCREEN) for colour in (False, True)]
     return {
         "headline": headline(results),
-        "quality": table(by_case(results.rows("quality", "peer-quality"))),
-        **{
-            name: table(by_case(results.rows(name)))
-            for name in ("speed", "avx2", "solvers", "service", "training", "jobs", "real", "large")
-        },
-        **{
-            name: table(by_case(results.rows(name)))
-            for name in ("uncertainty", "raw", "raw-cost", "frames", "frames-memory")
-        },
-        "uploads": side_by_side(results.rows("uploads", "peer-uploads")),
-        **{f"{name}-ratios": ratios(results, name) for name in ("speed", "avx2")},
-        "features": table(results.rows("features")),
-        "features-ranking": table(ranking(results.rows("features"))),
-        "targets": target_table(results),
-        "machines": markdown(["section", "measured on"], machines, 2),
+        "machine": f"Times are from {results['speed'].machine}." if "speed" in results else "",
+        "quality": grid(transposed(results.rows("quality", "peer-quality")), decibels),
+        "real": real_table(results),
+        "uploads": grid(results.rows("uploads", "peer-uploads"), decibels),
+        "raw": grid(results.rows("raw"), decibels),
+        "frames": grid(results.rows("frames"), decibels),
+        "uncertainty": table(results.rows("uncertainty")),
+        "speed": grid(transposed([row for row in results.rows("speed") if row.case in sizes]), waiting_time),
+        "large": large_table(results),
+        "service": service_table(results),
     }
 
 

@@ -38,15 +38,18 @@ def test_a_run_saves_our_times_beside_a_peers(tmp_path):
     assert results.value("speed", "OpenCV non-local means", "32×24 colour", "solve_seconds") > 0
 
 
-def test_publishing_marks_targets_and_keeps_the_prose(tmp_path):
-    from tests.bench.report import rewrite
+def test_publishing_keeps_the_prose_and_targets_are_marked(tmp_path):
+    from tests.bench.report import rewrite, target_table
 
     rows = [Row("rd", "bsd68, σ 15", {"psnr": 30.6}), Row("fast", "bsd68, σ 25", {"psnr": 28.89})]
+    results = Results(quality=Section("a machine", rows))
     page = tmp_path / "page.md"
-    page.write_text("Before.\n<!-- bench:targets -->\nstale\n<!-- /bench -->\nAfter.\n")
-    rewrite(page, Results(quality=Section("a machine", rows)))
+    page.write_text("Before.\n<!-- bench:quality -->\nstale\n<!-- /bench -->\nAfter.\n")
+    rewrite(page, results)
     lines = page.read_text().splitlines()
     assert (lines[0], lines[-1]) == ("Before.", "After.") and "stale" not in lines
+    assert lines[4:6] == ["| rd | 30.60 | – |", "| fast | – | 28.89 |"]
+    lines = target_table(results).splitlines()
     assert "| `rd`, bsd68, σ 15 | ≥ 30.55 dB | 30.60 dB | met |" in lines
     assert "| `fast`, bsd68, σ 25 | ≥ 28.90 dB | 28.89 dB | **missed** |" in lines
     assert "| idle memory | ≤ 50 MB | – | not measured |" in lines

@@ -1,4 +1,5 @@
-/* A deflate stream is serial, but while one batch of rows is inflated the one before can be unfiltered. */
+/* ISA-L takes half of libpng's processor time at 12 megapixels. A deflate stream is serial, but while one
+ * batch of rows is inflated the one before can be unfiltered. */
 #include "server/image/png/read_plain.h"
 
 #include "core/base/numbers.h"
