@@ -136,7 +136,7 @@ def test_a_bayer_mosaic_keeps_its_pattern_and_colours(daemon):
 
 @pytest.mark.parametrize("cards, step", [({}, -1), ({"ROWORDER": "TOP-DOWN"}, 1)])
 def test_three_planes_are_colour_and_the_first_row_is_at_the_bottom(daemon, cards, step):
-    colours = np.asarray(files.scene())
+    colours = np.asarray(files.ramps())
     result = passed_through(daemon, written(primary(colours.transpose(2, 0, 1), **cards)), format="png")
     assert np.array_equal(ImageOps.exif_transpose(opened(result)), colours[::step])
 
@@ -150,7 +150,7 @@ def test_other_formats_become_fits(daemon):
     result = units_of(passed_through(daemon, turned, format="fits"))[0]
     assert result.header["ROWORDER"] == "TOP-DOWN"
     assert np.array_equal(result.data.transpose(1, 2, 0), ImageOps.exif_transpose(opened(turned)))
-    assert "alpha" in refusal(daemon, files.saved(files.scene("RGBA"), "png"), 400, format="fits")
+    assert "alpha" in refusal(daemon, files.saved(files.ramps("RGBA"), "png"), 400, format="fits")
 
 
 def test_a_page_or_region_keeps_its_place_on_the_sky(daemon):

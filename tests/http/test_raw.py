@@ -162,7 +162,7 @@ def test_a_raf_has_the_exif_of_its_preview(daemon):
     exif = Image.Exif()
     exif.update({files.MAKE: "FUJIFILM", 272: "FinePix X100", 33432: "A photographer"})
     exif[files.EXIF], exif[files.GPS] = {files.EXPOSURE_TIME: 0.5}, {1: "N"}
-    preview = files.saved(files.scene(), "jpeg", exif=exif)
+    preview = files.saved(files.ramps(), "jpeg", exif=exif)
     preview = preview[:2] + preview[preview.index(b"\xff\xe1"):]
     sizes = struct.pack(">IHHHHHHHH", 2, 0x100, 4, 72, 96, 0x130, 4, 0x0C0C, 0x0C0C)
     data = (exposed(to_light(SCENE)) // 8).astype(">u2").tobytes()
@@ -183,7 +183,7 @@ def test_what_cannot_be_done_is_named(daemon, start_daemon):
     upload = shot()
     for kept in 0.1, 0.5, 0.99:
         assert "truncated" in refusal(daemon, upload[:int(kept * len(upload))], 422)
-    assert "camera raw" in refusal(daemon, files.saved(files.scene(), "png"), 400, format="dng")
+    assert "camera raw" in refusal(daemon, files.saved(files.ramps(), "png"), 400, format="dng")
     assert "depth" in refusal(daemon, upload, 400, depth=8)
     assert "96x72" in refusal(start_daemon(max_pixels=6000), upload, 413)
 
