@@ -98,7 +98,7 @@ static void draw_sample(const gsm_learner *learner, const mrf_example *example, 
     memcpy(work->sample, work->data, sizeof(float) * (size_t)(pixels + MRF_ENERGY_OVERHANG));
     const mrf_field field = {side, side, work->data, work->precision};
     mrf_chain chain = {.state = work->sample};
-    mrf_block_sampler sampler = {learner->plan, &field, &chain, 1, mrf_random_bits(&random), 0, 0};
+    mrf_block_sampler sampler = {learner->plan, &field, &chain, 1, .seed = mrf_random_bits(&random)};
     sampler.number = mrf_random_below(&random, 1000);
     for (int sweep = 0; sweep < learner->recipe.sweeps; sweep++) {
         mrf_example_give_way(example);

@@ -15,10 +15,7 @@ static bool solve(const mrf_prior *prior, const mrf_problem *problem, const mrf_
     mrf_mmse_report report;
     if (!mrf_mmse_solve(prior, problem, options->mmse, context, &report, error))
         return false;
-    if (worst->samples == 0)
-        *worst = report;
-    else
-        mrf_mmse_report_merge(worst, &report);
+    mrf_mmse_report_merge(worst, &report);
     return true;
 }
 

@@ -1,7 +1,10 @@
 /* Fills missing pixels by MAP or MMSE, and removes any noise from the rest.
  *
  * A prior with small filters carries information only a few pixels a step. So the depths of a wide hole are
- * first filled in a picture of half the size, and so on, and each solve meets only narrow gaps. */
+ * first filled in a picture of half the size, and so on, and each solve meets only narrow gaps.
+ *
+ * Sampling a wide hole directly would not only be slow. The priors know nothing of large shapes, and drift to
+ * a smooth fill whose variance falls with the depth. The pyramid takes pictures to be alike at all scales. */
 #ifndef MRF_INPAINT_INPAINT_H
 #define MRF_INPAINT_INPAINT_H
 

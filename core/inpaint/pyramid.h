@@ -15,13 +15,13 @@ typedef struct {
     mrf_problem narrowed; /* writes the original problem's results */
 
     const mrf_problem *original;
-    uint8_t *depths; /* each pixel's distance from a known one, capped */
+    uint8_t *distances; /* of each pixel from a deep one, capped */
     uint8_t *narrowed_missing;
     void *coarse_memory;
     mrf_noise coarse_noise;
-    mrf_sink coarse_image, coarse_uncertainty;
-    mrf_sink narrowed_uncertainty;
-    float *mean, *deviation; /* the coarse results */
+    mrf_sink coarse_image, coarse_uncertainty, coarse_sample;
+    mrf_sink narrowed_uncertainty, narrowed_sample;
+    float *mean, *deviation, *draw; /* the coarse results */
 } mrf_pyramid_level;
 
 /* `problem` has missing pixels and known ones, and outlives the level. Free it also after a failure. */
@@ -29,6 +29,7 @@ bool mrf_pyramid_level_start(mrf_pyramid_level *level, const mrf_problem *proble
 
 void mrf_pyramid_level_free(mrf_pyramid_level *level);
 
-size_t mrf_pyramid_level_bytes(int width, int height, int channels, bool has_uncertainty);
+/* `has_spread` says that the problem may ask for an uncertainty or a sample. */
+size_t mrf_pyramid_level_bytes(int width, int height, int channels, bool has_spread);
 
 #endif

@@ -182,16 +182,16 @@ static bool solve_phase(const mrf_solve_options *options, mrf_removal removal, m
 
 static bool solve_mosaic(const mrf_solve_options *options, const mrf_removal *removal, mrf_problem problem,
                          const mrf_context *context, mrf_convergence *convergence, mrf_error *error) {
+    mrf_convergence worst = {0};
     for (int i = 0; i < PHASES; i++) {
         const mrf_context step = mrf_context_part(context, (double)i / PHASES, (i + 1.0) / PHASES);
         mrf_convergence own = {0};
         if (!solve_phase(options, *removal, problem, i % 2, i / 2, &step, &own, error))
             return false;
-        if (convergence && i == 0)
-            *convergence = own;
-        else if (convergence)
-            mrf_mmse_report_merge(convergence, &own);
+        mrf_mmse_report_merge(&worst, &own);
     }
+    if (convergence)
+        *convergence = worst;
     return true;
 }
 

@@ -109,6 +109,10 @@ MRF_INLINE uint32_t free_in_row(const mrf_block_plan *plan, const workspace *wor
     return work->free_columns[v + plan->reach] >> plan->reach;
 }
 
+MRF_INLINE bool is_free(const mrf_block_plan *plan, const workspace *work, int pixel) {
+    return free_in_row(plan, work, pixel / RUN) >> pixel % RUN & 1;
+}
+
 MRF_INLINE mrf_vector where_free(const workspace *work, int at, mrf_vector value) {
     return mrf_select(work->precision[at] < INFINITY, value, mrf_splat(0));
 }
@@ -229,7 +233,7 @@ MRF_INLINE void eliminate(const workspace *work, int bandwidth, int j, int first
 static void factorise_column(const mrf_block_plan *plan, int j, const workspace *work) {
     const int at = block_row(plan, j / RUN) + j % RUN, bandwidth = plan->bandwidth;
     mrf_vector *column = work->band + (ptrdiff_t)j * work->column_size;
-    if (!(free_in_row(plan, work, j / RUN) >> j % RUN & 1)) {
+    if (!is_free(plan, work, j)) {
         memset(column, 0, sizeof *column * (size_t)work->column_size);
         work->step[j] = mrf_splat(0);
         return;
@@ -257,8 +261,10 @@ static void substitute_back(const mrf_block_plan *plan, lane_random random, cons
     for (int j = pixels; j < pixels + plan->bandwidth; j++)
         work->step[j] = work->noise[j] = mrf_splat(0);
     for (int j = 0; j < pixels; j++)
-        work->noise[j] = lane_normal(&random);
+        work->noise[j] = is_free(plan, work, j) ? lane_normal(&random) : skip_normal(&random);
     for (int j = pixels - 1; j >= 0; j--) {
+        if (!is_free(plan, work, j))
+            continue;
         const mrf_vector *column = work->band + (ptrdiff_t)j * work->column_size;
         mrf_vector step = work->step[j], noise = work->noise[j];
         for (int ahead = plan->bandwidth; ahead > 0; ahead--) {
@@ -288,15 +294,18 @@ static void scatter(const mrf_block_plan *plan, const mrf_field *field, const mr
                     const workspace *work) {
     const int x = block->x + plan->reach, y = block->y + plan->reach;
     const int left = mrf_max(0, -x), right = mrf_min(RUN, field->width - x);
+    const uint32_t inside = left < right ? (1U << right) - (1U << left) : 0;
     const mrf_chain chain = *block->chain;
     for (int v = mrf_max(0, -y); v < mrf_min(plan->block_height, field->height - y); v++) {
         const ptrdiff_t row = (ptrdiff_t)(y + v) * field->width + x;
         const mrf_vector *state = work->state + block_row(plan, v);
-        for (int u = left; u < right; u++)
+        for (uint32_t columns = free_in_row(plan, work, v) & inside; columns; columns &= columns - 1) {
+            const int u = __builtin_ctz(columns);
             chain.state[row + u] = state[u][lane];
-        for (int u = left; chain.tallies && u < right; u++)
-            mrf_tally_add(&chain.tallies[row + u], work->step[v * RUN + u][lane],
-                          work->noise[v * RUN + u][lane]);
+            if (chain.tallies)
+                mrf_tally_add(&chain.tallies[row + u], work->step[v * RUN + u][lane],
+                              work->noise[v * RUN + u][lane]);
+        }
     }
 }
 

@@ -61,11 +61,13 @@ static place place_at(const sweep *work, int number) {
     const mrf_field *field = work->sampler->field;
     place cell = {number, work->left + number % work->columns * plan->cell_width,
                   work->top + number / work->columns * plan->cell_height, 0};
-    const int right = mrf_min(cell.x + plan->cell_width, field->width), left = mrf_max(cell.x, 0);
+    const float *plane = work->sampler->wanted ? work->sampler->wanted : field->precision;
+    const int line = work->sampler->wanted ? plan->reach : 0; /* its pixels only add to the energy */
+    const int right = mrf_min(cell.x + plan->cell_width, field->width), left = mrf_max(cell.x + line, 0);
     const int bottom = mrf_min(cell.y + plan->cell_height, field->height);
     int count = 0, sum = 0;
-    for (int y = mrf_max(cell.y, 0); y < bottom; y++) {
-        const float *precisions = field->precision + (size_t)y * (size_t)field->width;
+    for (int y = mrf_max(cell.y + line, 0); y < bottom; y++) {
+        const float *precisions = plane + (size_t)y * (size_t)field->width;
         int in_row = 0;
         for (int x = left; x < right; x++)
             in_row += precisions[x] < INFINITY;
@@ -128,6 +130,11 @@ static double idle_share(mrf_block_sampler sampler, mrf_isa isa) {
     for (int number = 1; number < work.place_count; number++)
         idle += place_at(&work, number).likeness == 0;
     return (double)idle / work.place_count;
+}
+
+void mrf_block_focus(mrf_block_sampler *sampler, const float *wanted, mrf_isa isa) {
+    sampler->wanted = wanted;
+    sampler->idle_share = idle_share(*sampler, isa);
 }
 
 bool mrf_block_sweep(mrf_block_sampler *sampler, const mrf_context *context, mrf_error *error) {

@@ -15,14 +15,19 @@ typedef struct {
     mrf_chain *chains;
     int chain_count;
     uint64_t seed;
-    int number;        /* of the next sweep, which decides its grid and its random numbers */
-    double idle_share; /* of the cells, which have no free pixel; the first sweep counts them */
+    int number;          /* of the next sweep, which decides its grid and its random numbers */
+    double idle_share;   /* of the cells, which have no free pixel; the first sweep counts them */
+    const float *wanted; /* see mrf_block_focus */
 } mrf_block_sampler;
 
 /* Advances every chain, on the context's threads. */
 bool mrf_block_sweep(mrf_block_sampler *sampler, const mrf_context *context, mrf_error *error);
 
-/* The same from inside a task, without the energies. */
+/* From now on, draws only the blocks that hold a pixel whose value in the plane `wanted` is finite. The
+ * chains' energies then mean nothing. Call it again when the plane has changed. */
+void mrf_block_focus(mrf_block_sampler *sampler, const float *wanted, mrf_isa isa);
+
+/* A sweep from inside a task, without the energies. */
 void mrf_block_sweep_here(mrf_block_sampler *sampler, mrf_isa isa, void *scratch);
 
 /* The scratch memory of one thread, under any instruction set. */

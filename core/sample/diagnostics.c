@@ -1,6 +1,20 @@
 #include "core/sample/diagnostics.h"
 
+#include "core/base/numbers.h"
+
 #include <math.h>
+#include <stdbool.h>
+#include <string.h>
+
+enum { SQUARE = 16 };
+
+/* The allowed shares. The first costs 0.02 dB. Missing pixels mix more slowly, and are allowed more. In one
+ * square they need only be worth ten independent samples. */
+#define NOISY_SHARE 0.005
+#define GAP_SHARE 0.015
+#define SQUARE_SHARE 0.1
+/* A square rests while its error is under this much of the mean that is allowed. */
+#define RESTING_SHARE 0.75
 
 double mrf_r_hat(const double *values, int chain_count, int length) {
     if (chain_count < 2 || length < 2)
@@ -44,21 +58,66 @@ mrf_pixel_estimate mrf_estimate_pixel(const mrf_field *field, const mrf_chain *c
                                 chain_count > 1 ? (float)between * share / (1 - share) : 0};
 }
 
-double mrf_disagreement(const mrf_field *field, const mrf_chain *chains, int chain_count) {
+static bool is_noisy(float precision) {
+    return precision > 0 && precision < INFINITY;
+}
+
+double mrf_noisy_disagreement(const mrf_field *field, const mrf_chain *chains, int chain_count) {
     const size_t pixels = (size_t)field->width * (size_t)field->height;
-    size_t free_pixels = 0;
+    size_t noisy_pixels = 0;
     for (size_t pixel = 0; pixel < pixels; pixel++)
-        free_pixels += field->precision[pixel] < INFINITY;
+        noisy_pixels += is_noisy(field->precision[pixel]);
     /* Some thousands of pixels tell as much as all do. */
-    const size_t stride = free_pixels / 16384 * 2 + 1;
+    const size_t stride = noisy_pixels / 16384 * 2 + 1;
     double error = 0, variance = 0;
-    for (size_t pixel = 0, passed = 0; pixel < pixels; pixel++) {
-        if (isinf(field->precision[pixel]) || ++passed < stride)
+    for (size_t pixel = 0, passed = 0; noisy_pixels > 0 && pixel < pixels; pixel++) {
+        if (!is_noisy(field->precision[pixel]) || ++passed < stride)
             continue;
         passed = 0;
         const mrf_pixel_estimate estimate = mrf_estimate_pixel(field, chains, chain_count, pixel);
-        error += field->precision[pixel] > 0 ? estimate.error : estimate.error / 3;
+        error += estimate.error;
         variance += estimate.variance;
     }
-    return variance > 0 ? error / variance : 0;
+    return variance > 0 ? error / variance / NOISY_SHARE : 0;
+}
+
+size_t mrf_gap_square_count(const mrf_field *field) {
+    return (size_t)mrf_ceil_div(field->width, SQUARE) * (size_t)mrf_ceil_div(field->height, SQUARE);
+}
+
+static mrf_gap_square *square_of(const mrf_field *field, mrf_gap_square *squares, size_t pixel) {
+    const size_t x = pixel % (size_t)field->width, y = pixel / (size_t)field->width;
+    return &squares[y / SQUARE * (size_t)mrf_ceil_div(field->width, SQUARE) + x / SQUARE];
+}
+
+/* Most of the error lies in the few gaps that cross an edge, so the others can rest. */
+double mrf_gap_disagreement(const mrf_field *field, const mrf_chain *chains, int chain_count,
+                            mrf_gap_square *squares, float *wanted) {
+    const size_t pixels = (size_t)field->width * (size_t)field->height;
+    memset(squares, 0, mrf_gap_square_count(field) * sizeof *squares);
+    double error = 0, variance = 0, count = 0;
+    for (size_t pixel = 0; pixel < pixels; pixel++) {
+        if (field->precision[pixel] > 0)
+            continue;
+        const mrf_pixel_estimate estimate = mrf_estimate_pixel(field, chains, chain_count, pixel);
+        mrf_gap_square *square = square_of(field, squares, pixel);
+        *square = (mrf_gap_square){square->error + estimate.error, square->variance + estimate.variance,
+                                   square->count + 1};
+        error += estimate.error;
+        variance += estimate.variance;
+        count++;
+    }
+    double worst = variance > 0 ? error / variance / GAP_SHARE : 0;
+    const double resting_error = RESTING_SHARE * GAP_SHARE * variance / fmax(count, 1);
+    for (size_t pixel = 0; pixel < pixels; pixel++) {
+        wanted[pixel] = field->precision[pixel];
+        if (wanted[pixel] > 0)
+            continue;
+        const mrf_gap_square *square = square_of(field, squares, pixel);
+        const double own = square->variance > 0 ? square->error / square->variance / SQUARE_SHARE : 0;
+        worst = fmax(worst, own);
+        if (own <= 1 && square->error <= resting_error * square->count)
+            wanted[pixel] = INFINITY;
+    }
+    return worst;
 }

@@ -22,9 +22,24 @@ typedef struct {
 mrf_pixel_estimate mrf_estimate_pixel(const mrf_field *field, const mrf_chain *chains, int chain_count,
                                       size_t pixel);
 
-/* The squared error of the means over the posterior variance, each summed over the field. It is the share
- * that the finite run adds to the expected squared error of the result. Missing pixels mix more slowly, and
- * are allowed three times the error. */
-double mrf_disagreement(const mrf_field *field, const mrf_chain *chains, int chain_count);
+/* These compare the squared error of the means with the posterior variance, each summed over some pixels.
+ * That is the share which the finite run adds to the result's expected squared error. They give it as a
+ * multiple of the share that is allowed, so the chains agree at 1 or less. */
+
+/* Of the noisy pixels. */
+double mrf_noisy_disagreement(const mrf_field *field, const mrf_chain *chains, int chain_count);
+
+/* The sums over the missing pixels in one small square of the field. */
+typedef struct {
+    float error, variance;
+    int count;
+} mrf_gap_square;
+
+size_t mrf_gap_square_count(const mrf_field *field);
+
+/* Of the missing pixels: the worst of all together and of each square, so that no hole hides behind the rest.
+ * It also copies the precisions to `wanted`, with INFINITY on the missing pixels that need no more draws. */
+double mrf_gap_disagreement(const mrf_field *field, const mrf_chain *chains, int chain_count,
+                            mrf_gap_square *squares, float *wanted);
 
 #endif

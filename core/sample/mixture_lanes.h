@@ -35,6 +35,12 @@ MRF_INLINE mrf_vector lane_normal(lane_random *random) {
     return radius * angle * (1 + square * (-0.16665681F + square * (0.00831238F + square * -0.00018492F)));
 }
 
+/* Passes over the numbers that lane_normal would take, and is 0. */
+MRF_INLINE mrf_vector skip_normal(lane_random *random) {
+    random->state += 2 * random->increment;
+    return mrf_splat(0);
+}
+
 /* Term j, within 0.2%. This is the sampler's inner loop, so in place of mrf_vector_exp the mixture holds its
  * exponents as the bits of a float, and a parabola bends the fraction. What would underflow is 0. */
 MRF_INLINE mrf_vector mixture_term(const mrf_mixture *mixture, int j, mrf_vector square) {

@@ -1,6 +1,7 @@
 /* The posterior mean, by averaging Markov chains of the auxiliary-variable Gibbs sampler (Schmidt, Gao and
  * Roth). The chains start far apart. Their burn-in ends when R̂ of the energy falls under 1.1, and they stop
- * when their means agree. The result depends on the seed, and never on the threads. */
+ * when their means agree, on the noisy pixels and in every gap. The result depends on the seed, and never on
+ * the threads. */
 #ifndef MRF_SAMPLE_MMSE_H
 #define MRF_SAMPLE_MMSE_H
 
@@ -25,7 +26,7 @@ typedef struct {
     bool has_converged;
 } mrf_mmse_report;
 
-/* Folds one more report into a zeroed or earlier one. */
+/* Folds one more report into a zeroed or earlier one. A report without samples counts only if all are so. */
 void mrf_mmse_report_merge(mrf_mmse_report *worst, const mrf_mmse_report *report);
 
 /* Writes `problem->image`, `uncertainty` and `sample`, for a prior with any kind of potential.

@@ -17,8 +17,6 @@ enum { SHORTEST_BURN_IN = 16, LONE_BURN_IN = 64 };
 enum { USUAL_SWEEPS = 250 };
 
 #define MIXED_R_HAT 1.1
-/* The chains agree when stopping costs about 0.02 dB: see mrf_disagreement. */
-#define AGREEMENT 0.005
 
 typedef struct {
     const mrf_field *field;
@@ -27,6 +25,8 @@ typedef struct {
     mrf_chain chains[MRF_MAX_CHAINS];
     mrf_tally *newer, *older; /* of all chains */
     double *energies;         /* a row for each sweep */
+    mrf_gap_square *squares;
+    float *wanted; /* a plane */
     int sweeps, first_kept;
     double progress;
 
@@ -56,6 +56,8 @@ static size_t lay_out(run *work, void *base) {
     /* A burn-in overshoots its limit by less than a stretch. */
     work->energies = mrf_arena_take(&arena, chains * (size_t)(work->longest_burn_in + 2 * work->most_kept),
                                     sizeof(double));
+    work->squares = mrf_arena_take(&arena, mrf_gap_square_count(work->field), sizeof *work->squares);
+    work->wanted = mrf_arena_take(&arena, pixels, sizeof(float));
     for (size_t c = 0; c < chains; c++)
         work->chains[c].state = mrf_arena_take(&arena, pixels, sizeof(float));
     return arena.used;
@@ -171,11 +173,16 @@ static bool average(run *work, const mrf_context *context, mrf_mmse_report *repo
         const int kept = kept_sweeps(work);
         if (!has_mixed(work, report))
             report->r_hat = energy_r_hat(work);
-        const double excess = mrf_disagreement(work->field, work->chains, work->chain_count) / AGREEMENT;
+        const double in_gaps =
+            mrf_gap_disagreement(work->field, work->chains, work->chain_count, work->squares, work->wanted);
+        const double excess =
+            fmax(in_gaps, mrf_noisy_disagreement(work->field, work->chains, work->chain_count));
         report->samples = kept * work->chain_count;
         report->has_converged = excess <= 1 && has_mixed(work, report);
         if (report->has_converged || kept >= work->most_kept)
             return true;
+        if (in_gaps > 0 && work->blocks.plan && has_mixed(work, report))
+            mrf_block_focus(&work->blocks, work->wanted, context->isa);
         /* The disagreement falls as one over the number of sweeps. */
         const int next = mrf_min(kept + SWEEPS_BETWEEN_CHECKS, work->most_kept);
         const double needed =
@@ -216,7 +223,7 @@ bool mrf_posterior_estimate(const mrf_prior *prior, float gain, const mrf_field 
         is_ready = mrf_whole_sampler_start(&work.whole, gain, options->structures, error);
     } else {
         plan = mrf_block_plan_new(prior, gain, error);
-        work.blocks = (mrf_block_sampler){plan, field, work.chains, work.chain_count, options->seed, 0, 0};
+        work.blocks = (mrf_block_sampler){plan, field, work.chains, work.chain_count, .seed = options->seed};
         is_ready = plan != NULL;
     }
     const bool is_done =
@@ -230,9 +237,11 @@ bool mrf_posterior_estimate(const mrf_prior *prior, float gain, const mrf_field 
 }
 
 void mrf_mmse_report_merge(mrf_mmse_report *worst, const mrf_mmse_report *report) {
+    if (worst->samples == 0)
+        *worst = *report;
     if (report->samples == 0)
         return;
-    worst->has_converged = report->has_converged && (worst->has_converged || worst->samples == 0);
+    worst->has_converged = worst->has_converged && report->has_converged;
     worst->r_hat = fmax(worst->r_hat, report->r_hat);
     worst->samples = mrf_max(worst->samples, report->samples);
 }

@@ -96,7 +96,7 @@ bool mrf_sample_prior(const mrf_prior *prior, uint64_t seed, mrf_structure_cache
         state[i] = START_DEVIATION * mrf_random_normal(&whole.random);
     }
     mrf_block_plan *plan = mrf_block_plan_new(prior, usual_gain(prior), error);
-    mrf_block_sampler blocks = {plan, &field, &(mrf_chain){.state = state}, 1, seed, 0, 0};
+    mrf_block_sampler blocks = {plan, &field, &(mrf_chain){.state = state}, 1, .seed = seed};
     const bool is_done =
         plan &&
         (!draws_whole(prior) || mrf_whole_sampler_start(&whole, usual_gain(prior), structures, error)) &&
@@ -122,7 +122,7 @@ bool mrf_sample_prior_within(const mrf_prior *prior, uint64_t seed, float *plane
     }
     mrf_block_plan *plan = mrf_block_plan_new(prior, usual_gain(prior), error);
     const mrf_field field = {width, height, observed, precision};
-    mrf_block_sampler sampler = {plan, &field, &(mrf_chain){.state = plane}, 1, seed, 0, 0};
+    mrf_block_sampler sampler = {plan, &field, &(mrf_chain){.state = plane}, 1, .seed = seed};
     const bool is_done = plan && sweep_blocks(&sampler, SWEEPS_WITHIN, context, error);
     mrf_free(plan);
     mrf_free(observed);

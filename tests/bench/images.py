@@ -38,6 +38,13 @@ def encode(image: Array, format: str = "png") -> bytes:
     return file.getvalue()
 
 
+def middle(image: Array, side: int | None) -> Array:
+    if side is None:
+        return image
+    top, left = (max(size - side, 0) // 2 for size in image.shape)
+    return image[top:, left:][:side, :side]
+
+
 def add_noise(clean: Array, sigma: float, seed: int) -> Array:
     """White Gaussian noise, unclipped."""
     noise = np.random.default_rng(seed).standard_normal(clean.shape, np.float32)

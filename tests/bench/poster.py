@@ -21,7 +21,7 @@ import numpy as np
 import skimage.restoration
 
 from tests.bench.daemon import DEFAULT_PROGRAM, flag
-from tests.bench.images import Array, encode, load, psnr, to_bytes
+from tests.bench.images import Array, encode, load, middle, psnr, to_bytes
 from tests.bench.poster_plots import Histogram, plot_marginals, plot_sweep
 from tests.bench.report import markdown
 
@@ -29,6 +29,7 @@ Filler = Callable[[Array, Array], Array]  # of a damaged image and its mask
 
 FOE = "5x5.foe"
 LARGE_FILTERS = (FOE, "foe-15x15")
+HOLE_MARGIN = 32
 TEN_IMAGES = 7  # every seventh of the 68
 PLAIN_MAP = {"method": "map", "lambda": 1, "steps": 100}
 METHODS: dict[str, dict[str, object]] = {
@@ -89,6 +90,14 @@ class Study:
         if not path.exists():
             path.write_text(self.run("evaluate", folder, **options))
         return json.loads(path.read_text())
+
+    def inpaint(self, damaged: Array, mask: Array, **options: object) -> Array:
+        source, marks, result = (self.scratch / name for name in ("damaged.png", "mask.png", "filled.tif"))
+        source.write_bytes(encode(damaged))
+        marks.write_bytes(encode(255 * mask))
+        result.unlink(missing_ok=True)
+        self.run("denoise", source, result, mask=marks, **options)
+        return load(result)
 
     def paths(self, every: int) -> list[Path]:
         return sorted((self.data / "test" / "bsd68").glob("*.png"))[:: every * self.every]
@@ -240,15 +249,7 @@ def text_mask(height: int, width: int) -> Array:
 
 def inpainting(study: Study) -> str:
     def ours(method: str) -> Filler:
-        def fill(damaged: Array, mask: Array) -> Array:
-            source, holes, result = (study.scratch / f"{name}.png" for name in ("damaged", "mask", "filled"))
-            source.write_bytes(encode(damaged))
-            holes.write_bytes(encode(255 * mask))
-            result.unlink(missing_ok=True)
-            study.run("denoise", source, result, mask=holes, method=method)
-            return load(result)
-
-        return fill
+        return lambda damaged, mask: study.inpaint(damaged, mask, method=method)
 
     def opencv(method: int) -> Filler:
         return lambda damaged, mask: np.asarray(cv2.inpaint(damaged, to_bytes(mask), 3, method))
@@ -276,11 +277,20 @@ def inpainting(study: Study) -> str:
     return markdown(["PSNR", *masks], lines, 1)
 
 
-def middle(image: Array, side: int | None) -> Array:
-    if side is None:
-        return image
-    top, left = (max(size - side, 0) // 2 for size in image.shape)
-    return image[top:, left:][:side, :side]
+def holes(study: Study) -> str:
+    def line(side: int) -> list[str]:
+        mask = np.pad(np.ones((side, side), bool), HOLE_MARGIN)
+        crops = [middle(load(path), len(mask)) for path in study.paths(2)]
+        errors = np.array([(study.inpaint(clean * ~mask, mask) - clean)[mask] for clean in crops])
+        deviations = np.array(
+            [study.inpaint(clean * ~mask, mask, output="uncertainty", depth="float")[mask] for clean in crops]
+        )
+        within = np.mean(abs(errors) <= 2 * deviations, axis=1)
+        sizes = (f"{np.sqrt(np.mean(values**2)):.1f}" for values in (errors, deviations))
+        return [str(side), f"{within.mean():.1%}", f"{within.min():.1%}", *sizes]
+
+    header = ["side", "truth within 2 deviations", "in the worst hole", "RMS error", "RMS deviation"]
+    return markdown(header, map(line, (10, 30, 60, 100)), 1)
 
 
 SECTIONS = {
@@ -291,6 +301,7 @@ SECTIONS = {
     "sweep": sweep,
     "solvers": solvers,
     "inpainting": inpainting,
+    "holes": holes,
 }
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.bench.images import add_noise, decode, encode, psnr
+from tests.bench.images import add_noise, decode, encode, load, middle, psnr
 from tests.daemon import detail
 
 ROWS, COLUMNS = np.mgrid[:48, :56]
@@ -68,6 +68,36 @@ def test_inpainting_fills_the_mask_and_nothing_else(daemon, method, mask):
     filled = inpainted(daemon, np.where(mask, 255, CLEAN), mask, method=method)
     assert np.array_equal(filled[~mask], CLEAN[~mask])
     assert psnr(filled, CLEAN) > 30
+
+
+@pytest.mark.parametrize("side", [30, 100])
+def test_the_truth_in_a_wide_hole_lies_within_two_deviations(daemon, shared, side):
+    mask = np.pad(np.ones((side, side), bool), 16)
+
+    def coverage(path):
+        clean = middle(load(path), len(mask))
+        mean, deviation = (
+            inpainted(daemon, clean * ~mask, mask, output=output, depth="float", format="tiff", max_samples=200)
+            for output in ("image", "uncertainty")
+        )
+        return np.mean((abs(mean - clean) < 2 * deviation)[mask])
+
+    assert 0.85 < np.mean([*map(coverage, sorted((shared / "data/test/bsd68").glob("*.png"))[::14])]) < 0.99
+
+
+def test_a_wide_hole_spreads_its_samples_and_leaves_a_far_scratch_alone(daemon):
+    clean = np.clip(add_noise(np.full((64, 128), 128), 15, seed=3), 0, 255)
+    hole, scratch = np.zeros((2, *clean.shape), bool)
+    hole[12:52, 12:52] = scratch[:, 100:104] = True
+
+    def result(mask, output, seed=0):
+        options = {"output": output, "seed": seed, "depth": "float", "format": "tiff", "max_samples": 200}
+        return inpainted(daemon, clean, mask, **options)
+
+    deviation = result(hole | scratch, "uncertainty")
+    assert deviation[scratch].mean() == pytest.approx(result(scratch, "uncertainty")[scratch].mean(), rel=0.12)
+    spread = np.var([result(hole, "sample", seed) for seed in range(8)], axis=0, ddof=1)
+    assert spread[24:40, 24:40].mean() == pytest.approx(np.mean(deviation[24:40, 24:40] ** 2), rel=0.7)
 
 
 def test_a_mask_over_everything_is_refused(daemon):

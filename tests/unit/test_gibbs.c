@@ -38,7 +38,7 @@ static void run_chains(const mrf_prior *prior, const mrf_field *field, bool is_w
         chains[c] = (mrf_chain){.state = memcpy(states[c], field->observed, pixels * sizeof(float))};
     memset(tallies, 0, sizeof tallies);
     mrf_block_plan *plan = mrf_block_plan_new(prior, 1, &error);
-    mrf_block_sampler blocks = {plan, field, chains, CHAINS, 7, 0, 0};
+    mrf_block_sampler blocks = {plan, field, chains, CHAINS, .seed = 7};
     mrf_whole_sampler whole = {.prior = prior, .field = field, .random = {7}};
     CHECK_OK(plan && mrf_whole_sampler_start(&whole, 1, NULL, &error), error);
     for (int sweep = -BURN_IN; sweep < sweeps; sweep++) {
@@ -220,6 +220,35 @@ TEST(gibbs_r_hat_follows_its_definition) {
     CHECK_NEAR(mrf_r_hat(values, 2, 3), sqrt(2.0 / 3 + 4.5 / 2.5), 1e-9);
     CHECK(mrf_r_hat(values, 1, 6) == MRF_LARGEST_R_HAT);
     CHECK(mrf_r_hat((const double[]){1, 2, 1, 2}, 2, 2) == MRF_LARGEST_R_HAT);
+}
+
+/* Two chains, each of one sample, whose means lie `apart` and whose draws have the `deviation`. */
+static void tally_apart(mrf_chain chains[2], int pixel, float apart, float deviation) {
+    for (int c = 0; c < 2; c++) {
+        chains[c].tallies[pixel] = (mrf_tally){0};
+        mrf_tally_add(&chains[c].tallies[pixel], (float)c * apart, deviation);
+    }
+}
+
+TEST(gibbs_convergence_sees_a_faint_hole_beside_wide_noise_and_lets_the_rest_of_the_gaps_rest) {
+    enum { LENGTH = 48, HOLE = 32 };
+    static mrf_tally tallies[2][LENGTH];
+    float observed[LENGTH] = {0}, precision[LENGTH], wanted[LENGTH];
+    const mrf_field field = {LENGTH, 1, observed, precision};
+    mrf_chain chains[2] = {{.tallies = tallies[0]}, {.tallies = tallies[1]}};
+    for (int i = 0; i < LENGTH; i++) {
+        precision[i] = i < 16 ? 0.01F : 0;
+        tally_apart(chains, i, 2, i < HOLE ? 50 : 1);
+    }
+    mrf_gap_square squares[3];
+    CHECK(mrf_gap_square_count(&field) == 3 && mrf_noisy_disagreement(&field, chains, 2) < 1);
+    /* In the hole the mean's error is 1 and the variance 2, where a tenth is allowed. */
+    CHECK_NEAR(mrf_gap_disagreement(&field, chains, 2, squares, wanted), 5, 1e-5);
+    for (int i = 0; i < LENGTH; i++)
+        CHECK(wanted[i] == (i < 16 || i >= HOLE ? precision[i] : INFINITY));
+    for (int i = HOLE; i < LENGTH; i++)
+        tally_apart(chains, i, 0.2F, 1);
+    CHECK(mrf_gap_disagreement(&field, chains, 2, squares, wanted) < 1);
 }
 
 static double mean_squared_difference(const float *plane, int side) {
