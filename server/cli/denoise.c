@@ -84,7 +84,7 @@ static bool denoise_file(denoise_run *run, const destination *file, work_item *w
         !file_read(file->from, settings_pool_options(&run->call->settings).memory_budget, &input, error))
         return false;
     restore_parameters parameters = *run->parameters;
-    parameters.format = file->format < 0 ? FIELD_UNSET : file->format;
+    parameters.format = file->format;
     restore_request request = run->request;
     request.parameters = &parameters;
     request.file = input.bytes;
@@ -131,9 +131,6 @@ static void run_file(void *data, const destination *file, work_item *work, const
 static bool plan_files(denoise_run *run, mrf_error *error) {
     const char *input = run->call->operands[0], *output = run->call->operands[1];
     const char *const other_inputs[] = {run->options->mask, run->parameters->model};
-    const int format = run->parameters->preview                 ? PICTURE_PNG
-                       : run->parameters->format == FIELD_UNSET ? -1
-                                                                : run->parameters->format;
     if (!*input || !*output)
         return mrf_fail(error, MRF_INVALID, "IN and OUT must not be empty");
     if (run->options->overwrite && run->options->skip_existing)
@@ -141,7 +138,7 @@ static bool plan_files(denoise_run *run, mrf_error *error) {
                         "--overwrite and --skip-existing contradict each other; give one");
     return inputs_list(input, output, other_inputs, MRF_COUNT(other_inputs),
                        run->options->quiet ? NULL : stderr, &run->inputs, error) &&
-           (run->destinations = destinations_plan(&run->inputs, output, format, error));
+           (run->destinations = destinations_plan(&run->inputs, output, run->parameters, error));
 }
 
 static bool prepare_request(denoise_run *run, mrf_error *error) {

@@ -1,5 +1,6 @@
 #include "server/cli/destinations.h"
 
+#include "core/restore/views.h"
 #include "server/image/picture.h"
 
 #include <fcntl.h>
@@ -74,24 +75,28 @@ static bool name_as_told(destination *place, const char *output, mrf_error *erro
     return place->to || mrf_out_of_memory(error);
 }
 
-/* The result's format where the file's name cannot stay, as for a HEIC; otherwise negative. A file in a
+/* The result's format where the file's name cannot stay, as for a HEIC; otherwise unset. A file in a
  * format that is written keeps even a misleading name. */
-static int new_format_of(const char *path, const void *file, size_t size) {
+static int new_format_of(const char *path, const void *file, size_t size, bool is_picture) {
     picture_format result, named;
     picture_header header;
     mrf_error ignored;
     const bool names_written = picture_format_of_path(path, &named);
-    if (!picture_recognise(file, size, &result, &ignored) || (names_written && named == result))
-        return -1;
+    if (!picture_recognise(file, size, &result, &ignored))
+        return FIELD_UNSET;
+    if (result == PICTURE_DNG && !is_picture)
+        return PICTURE_TIFF;
+    if (names_written && named == result)
+        return FIELD_UNSET;
     const bool changes =
         (!names_written && picture_result_of_path(path, &named)) ||
         (picture_probe(file, size, &(picture_reading){.destination = result}, &header, &ignored) &&
          header.format != result);
-    return changes ? (int)result : -1;
+    return changes ? (int)result : FIELD_UNSET;
 }
 
 /* A file that cannot be opened keeps its name, and fails in its turn. */
-static void choose_format(destination *place) {
+static void choose_format(destination *place, bool is_picture) {
     const int descriptor = place->input_bytes ? open(place->from, O_RDONLY | O_CLOEXEC) : -1;
     if (descriptor < 0)
         return;
@@ -99,7 +104,7 @@ static void choose_format(destination *place) {
     close(descriptor);
     if (file == MAP_FAILED)
         return;
-    place->format = new_format_of(place->from, file, place->input_bytes);
+    place->format = new_format_of(place->from, file, place->input_bytes, is_picture);
     munmap(file, place->input_bytes);
 }
 
@@ -144,12 +149,12 @@ static void mark_shared(destination *list, size_t count) {
 
 /* Pictures that differ only in their extensions keep them, before the new one. */
 static bool name_all_in_folder(destination *list, const input_set *inputs, const char *folder,
-                               mrf_error *error) {
+                               bool is_picture, mrf_error *error) {
     const size_t count = inputs->pictures.count;
     for (destination *place = list; place < list + count; place++) {
         place->mirrored = place->from + inputs->root_length + strspn(place->from + inputs->root_length, "/");
         if (place->format < 0)
-            choose_format(place);
+            choose_format(place, is_picture);
         if (!name_in_folder(place, folder, false, error))
             return false;
     }
@@ -161,18 +166,21 @@ static bool name_all_in_folder(destination *list, const input_set *inputs, const
     return true;
 }
 
-static bool name_all(destination *list, const input_set *inputs, const char *output, mrf_error *error) {
+static bool name_all(destination *list, const input_set *inputs, const char *output, bool is_picture,
+                     mrf_error *error) {
     struct stat status;
     if (inputs->folder &&
         (strcmp(output, "-") == 0 || (stat(output, &status) == 0 && !S_ISDIR(status.st_mode))))
         return mrf_fail(error, MRF_INVALID, "%s is a folder, so its results need one too, and %s is none",
                         inputs->folder, output);
     return inputs->folder || path_is_folder(output) || output[strlen(output) - 1] == '/'
-               ? name_all_in_folder(list, inputs, output, error)
+               ? name_all_in_folder(list, inputs, output, is_picture, error)
                : name_as_told(list, output, error);
 }
 
-destination *destinations_plan(const input_set *inputs, const char *output, int format, mrf_error *error) {
+destination *destinations_plan(const input_set *inputs, const char *output, const restore_parameters *given,
+                               mrf_error *error) {
+    const int format = given->preview ? PICTURE_PNG : given->format;
     const size_t count = inputs->pictures.count;
     destination *list = calloc(count, sizeof *list);
     if (!list)
@@ -183,7 +191,7 @@ destination *destinations_plan(const input_set *inputs, const char *output, int 
         list[i] =
             (destination){inputs->pictures.paths[i], .format = format, .input_bytes = (size_t)status.st_size};
     }
-    if (!name_all(list, inputs, output, error)) {
+    if (!name_all(list, inputs, output, mrf_view_is_picture((mrf_view_kind)given->output), error)) {
         destinations_free(list, count);
         return NULL;
     }

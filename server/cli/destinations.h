@@ -3,6 +3,7 @@
 #define SERVER_CLI_DESTINATIONS_H
 
 #include "server/cli/inputs.h"
+#include "server/restore/parameters.h"
 
 typedef enum {
     DESTINATION_FREE,
@@ -18,15 +19,16 @@ typedef enum {
 typedef struct {
     const char *from;
     char *to;
-    int format; /* the picture_format that the name calls for; negative for the picture's own */
+    int format; /* the picture_format that the name calls for; FIELD_UNSET for the picture's own */
     destination_state state;
     const char *mirrored; /* the end of `from` that is repeated under the output folder; NULL without one */
     size_t root_length;   /* of the output folder, in `to` */
     size_t input_bytes;
 } destination;
 
-/* One for each picture, or NULL on failure. `format` is the picture_format asked for, or negative. */
-destination *destinations_plan(const input_set *inputs, const char *output, int format, mrf_error *error);
+/* One for each picture, or NULL on failure. */
+destination *destinations_plan(const input_set *inputs, const char *output, const restore_parameters *given,
+                               mrf_error *error);
 void destinations_free(destination *list, size_t count);
 
 /* Fails with MRF_CONFLICT unless a result may go there. */

@@ -46,8 +46,7 @@ static bool plan_destination(merge_run *run, mrf_error *error) {
     }
     if (!inputs_list(call->operands[0], output, others, (size_t)call->operand_count + 1, NULL, &run->inputs,
                      error) ||
-        !(run->place =
-              destinations_plan(&run->inputs, output, given->preview ? PICTURE_PNG : given->format, error)))
+        !(run->place = destinations_plan(&run->inputs, output, given, error)))
         return false;
     given->format = run->place->format;
     if (run->place->state == DESTINATION_OWN_INPUT || run->place->state == DESTINATION_OTHER_INPUT)

@@ -46,7 +46,7 @@ bool picture_format_of_path(const char *path, picture_format *format) {
     return false;
 }
 
-bool picture_format_holds_type(picture_format format, mrf_sample_type type) {
+static bool picture_format_holds_type(picture_format format, mrf_sample_type type) {
     return writers[format].holds_arrays || (type == MRF_U8 && format != PICTURE_DNG) ||
            type == writers[format].deepest_type;
 }

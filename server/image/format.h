@@ -42,8 +42,6 @@ const picture_format_traits *picture_format_traits_of(picture_format format);
 /* The format that a file name's extension stands for, in any case. False if there is none. */
 bool picture_format_of_path(const char *path, picture_format *format);
 
-bool picture_format_holds_type(picture_format format, mrf_sample_type type);
-
 /* `type` if the format holds it, else the unsigned type that loses least. */
 mrf_sample_type picture_format_nearest_type(picture_format format, mrf_sample_type type);
 

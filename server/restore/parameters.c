@@ -16,6 +16,8 @@ const char *const restore_output_names[] = {"image",  "residual", "weights", "un
 #define PARAMETER(member, kind)                                                                              \
     .name = #member, .type = (kind), .offset = offsetof(restore_parameters, member)
 
+/* A new parameter has no initial value. That would enter every job's fingerprint, and a request that is sent
+ * again after an upgrade would no longer match its idempotency key. */
 static const field parameters[] = {
     {PARAMETER(model, FIELD_TEXT),
      .help = "the model; by default quality, or gsm-3x3 for mmse and inpainting"},
@@ -30,8 +32,8 @@ static const field parameters[] = {
      .help = "scales the colour part of the noise level that is removed"},
     {PARAMETER(channels, FIELD_CHOICE), CHOICES("joint", "independent"), .initial = "joint",
      .help = "whether red, green and blue are denoised together or apart"},
-    {PARAMETER(outliers, FIELD_CHOICE), CHOICES("auto", "keep"), .initial = "auto",
-     .help = "auto mends hot pixels and salt and pepper; keep takes no lone pixel for a fault"},
+    {PARAMETER(outliers, FIELD_CHOICE), CHOICES("auto", "keep"),
+     .help = "auto, the default, mends hot pixels and salt and pepper; keep takes no lone pixel for a fault"},
     {PARAMETER(frames, FIELD_INT), .low = 1, .high = MRF_MOST_FRAMES, .unset_word = "auto",
      .help = "how many pages of a stack serve each page, itself included; by default 9, and all in a merge"},
     {PARAMETER(reference, FIELD_INT), .high = INT_MAX,
@@ -54,7 +56,7 @@ static const field parameters[] = {
      .help = "the result's format; by default the input's, but JPEG or PNG for HEIC and DNG for camera raw"},
     {PARAMETER(depth, FIELD_CHOICE), CHOICES("8", "16", "float"),
      .help = "the result's samples; by default as the input's"},
-    {PARAMETER(levels, FIELD_CHOICE), CHOICES("keep", "screen"), .initial = "keep",
+    {PARAMETER(levels, FIELD_CHOICE), CHOICES("keep", "screen"),
      .help = "screen stretches integer samples as a preview does, so that a dim picture is not black"},
     {PARAMETER(jpeg_quality, FIELD_INT), .low = 1, .high = 100,
      .help = "the quality of JPEG, and of lossy WebP and AVIF results; by default 95"},

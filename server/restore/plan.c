@@ -105,9 +105,8 @@ static bool plan_format(const restore_parameters *given, request_plan *plan, mrf
     mrf_image page = selection_first_page(plan);
     const bool is_asked = given->depth != FIELD_UNSET;
     const bool keeps_doubles = given->depth == RESTORE_DEPTH_FLOAT && page.type == MRF_F64;
-    page.type =
-        is_asked && !keeps_doubles ? depths[given->depth] : picture_format_nearest_type(format, page.type);
-    page.type = keeps_doubles ? MRF_F64 : page.type;
+    if (!keeps_doubles)
+        page.type = is_asked ? depths[given->depth] : picture_format_nearest_type(format, page.type);
     samples->changes_type =
         is_asked || page.type != plan->header.chosen_page.type || page.type != plan->header.first_page.type;
     samples->type = page.type;

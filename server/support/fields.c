@@ -17,7 +17,8 @@ static void append(char *text, size_t size, const char *separator, const char *w
     snprintf(text + used, size - used, "%s%s", separator, word);
 }
 
-void field_describe(const field *entry, char *text, size_t size) {
+/* What a field allows, in words: "a number from 0 to 4". */
+static void field_describe(const field *entry, char *text, size_t size) {
     static const char *const words[] = {
         [FIELD_BOOL] = "true or false",     [FIELD_INT] = "a whole number", [FIELD_SIZE] = "a whole number",
         [FIELD_NUMBER] = "a number",        [FIELD_CHOICE] = "one of",      [FIELD_TEXT] = "text",

@@ -64,9 +64,6 @@ bool fields_set_object(const field_table *table, void *record, const json_t *obj
 /* The fields that have a value, as an object that fields_set_object reads back. NULL without memory. */
 json_t *fields_to_json(const field_table *table, const void *record);
 
-/* What a field allows, in words: "a number from 0 to 4". */
-void field_describe(const field *entry, char *text, size_t size);
-
 /* Lists the fields as command-line flags. */
 void fields_print_help(const field_table *table, FILE *stream);
 

@@ -1,6 +1,7 @@
 """`mrfd evaluate`, against the same measures worked out in NumPy and SciPy; and the generative recipes."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -140,6 +141,6 @@ def test_a_folders_pairs_are_matched_as_a_stored_datasets_are(tmp_path):
         save(tmp_path / "pairs" / name, content)
     done = run_mrfd("evaluate", tmp_path / "pairs", "--model=rd", "--prior-patches=0")
     assert json.loads(done.stdout)["noisy_psnr"] == pytest.approx(20 * np.log10(255), abs=1e-3)
-    reasons = dict(line.split("pairs/")[1].split(": ", 1) for line in done.stderr.splitlines() if "skip" in line)
+    reasons = dict(re.findall(r"skipped \S+/pairs/(\S+): (.*)", done.stderr))
     assert "another size" in reasons["noisy/small.png"] and "no clean/" in reasons["noisy/alone.png"]
     assert "damaged" in reasons["noisy/cut.png"]

@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 from tests import image_files as files
 from tests import raw_files as raw
 from tests.bench.images import psnr
+from tests.daemon import run_mrfd
 from tests.heif_files import heic
 from tests.http import jobs
 from tests.http.test_fits import primary, written
@@ -199,6 +200,16 @@ def test_a_job_gives_the_same_dng(daemon):
     upload = shot(photons=300)
     job = jobs.submit(daemon, upload, model="fast")
     assert jobs.result(daemon, job) == daemon.post("/v1/denoise", upload, model="fast").checked().body
+
+
+def test_a_folders_views_of_raw_files_are_named_as_the_tiffs_that_they_are(tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/a.dng").write_bytes(shot(photons=300))
+    (tmp_path / "in/b.nef").write_bytes(makers_file(exposed(to_light(SCENE))))
+    done = run_mrfd("denoise", tmp_path / "in", tmp_path / "out", "--model=fast", "--output=residual")
+    assert done.returncode == 0, done.stderr
+    shapes = {path.name: tifffile.imread(path).shape for path in (tmp_path / "out").iterdir()}
+    assert shapes.keys() == {"a.tif", "b.tif"} and shapes["a.tif"] == SCENE.shape
 
 
 def test_a_burst_merges_though_its_white_balance_wanders(daemon):

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import zipfile
+from hashlib import sha256
 
 import pytest
 
@@ -59,6 +60,20 @@ def test_jobs_the_dataset_and_models_are_whole(daemon, archive, record):
     queued = daemon.get("/v1/jobs", kind="denoise").json()["jobs"][0]
     assert queued["id"] != done["id"]
     assert likeness(result(daemon, queued["id"]), archive.read("prior.png")) > 50
+
+
+def test_a_request_still_matches_the_idempotency_key_that_it_had(daemon, archive, record, request, store):
+    """The release's fingerprint was the digest of a job's kind, stored parameters and input."""
+    picture, server = archive.read("noisy.png"), request.getfixturevalue("postgres") if store else None
+    parameters = {"model": "cascade", "sigma": 20.0, "strength": 1.0, "chroma_strength": 1.0, "solver": "auto"}
+    parameters |= {"channels": "joint", "preview": False, "output": "image", "metadata": "keep"}
+    text = json.dumps(["denoise", parameters, sha256(picture).hexdigest()], sort_keys=True)
+    key, fingerprint = (sha256(part.encode()).hexdigest() for part in ("first", text))
+    job = record["done"]["id"]
+    keying = f"UPDATE mrfd_jobs SET idempotency_key='{key}', fingerprint='{fingerprint}' WHERE id='{job}';"
+    change_store(keying, daemon.data_dir, server, store.get("database"))
+    path = "/v1/denoise?model=cascade&sigma=20&async=true"
+    assert daemon.post(path, picture, headers={"Idempotency-Key": "first"}).checked().json()["id"] == job
 
 
 def test_a_cascades_training_goes_on_from_its_checkpoint(daemon, archive, record):
