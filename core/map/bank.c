@@ -41,8 +41,8 @@ static void fill_stencil(mrf_stencil *stencil, const mrf_prior *prior, int side,
 }
 
 /* Shares the outputs evenly among as few stencils as can hold them. */
-static void lay_out_list(mrf_stencil_list *list, int outputs, int terms, mrf_arena *arena) {
-    list->count = mrf_ceil_div(outputs, MRF_STENCIL_OUTPUTS);
+static void lay_out_list(mrf_stencil_list *list, int outputs, int terms, int most, mrf_arena *arena) {
+    list->count = mrf_ceil_div(outputs, most);
     for (int i = 0; i < list->count; i++) {
         mrf_stencil *stencil = &list->stencils[i];
         stencil->first_output = mrf_ceil_div(i * outputs, list->count);
@@ -57,9 +57,12 @@ static void lay_out(mrf_bank *bank, const mrf_prior *prior, mrf_arena *arena) {
     bank->prior = prior;
     bank->reach = mrf_prior_reach(prior);
     const int side = bank->reach + 1;
-    lay_out_list(&bank->forward, prior->expert_count, side * side, arena);
-    lay_out_list(&bank->transposed, side, prior->expert_count * side, arena);
-    lay_out_list(&bank->bounding, side, prior->expert_count * side, arena);
+    /* Filters of unlike shapes share few terms, so a large stencil would mostly multiply by 0. */
+    const bool is_sparse = 2 * mrf_prior_taps(prior) <= prior->expert_count * side * side;
+    const int most = is_sparse ? MRF_SPARSE_OUTPUTS : MRF_STENCIL_OUTPUTS;
+    lay_out_list(&bank->forward, prior->expert_count, side * side, most, arena);
+    lay_out_list(&bank->transposed, side, prior->expert_count * side, most, arena);
+    lay_out_list(&bank->bounding, side, prior->expert_count * side, most, arena);
 }
 
 size_t mrf_bank_bytes(const mrf_prior *prior) {

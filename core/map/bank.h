@@ -6,7 +6,7 @@
 
 typedef struct {
     int count;
-    mrf_stencil stencils[(MRF_MAX_EXPERTS + MRF_STENCIL_OUTPUTS - 1) / MRF_STENCIL_OUTPUTS];
+    mrf_stencil stencils[MRF_MAX_EXPERTS / MRF_SPARSE_OUTPUTS];
 } mrf_stencil_list;
 
 /* How stiff the prior can get: the largest eigenvalue of Σ Fᵢᵀ wᵢ(0) Fᵢ, which is the peak of a spectrum. */

@@ -10,6 +10,7 @@
 
 #define MRF_ROW_STEP 16
 #define MRF_STENCIL_OUTPUTS 6
+#define MRF_SPARSE_OUTPUTS 2 /* so few leave registers for twice as many pixels */
 
 typedef struct {
     int row, column;

@@ -25,7 +25,7 @@ MRF_INLINE void apply_block(const mrf_stencil *stencil, const mrf_stencil_rows *
     for (int t = 0; t < stencil->term_count; t++, coefficients += outputs) {
         const float *input =
             rows->input + stencil->terms[t].row * rows->input_pitch + stencil->terms[t].column + x;
-        mrf_vector values[WIDE];
+        mrf_vector values[2 * WIDE];
         MRF_UNROLL
         for (int v = 0; v < vectors; v++)
             values[v] = mrf_load(input + v * MRF_LANES);
@@ -42,6 +42,9 @@ MRF_INLINE void apply_block(const mrf_stencil *stencil, const mrf_stencil_rows *
 
 MRF_INLINE void apply_row(const mrf_stencil *stencil, const mrf_stencil_rows *rows, int outputs) {
     int x = 0;
+    for (; outputs <= MRF_SPARSE_OUTPUTS && x + 2 * WIDE * MRF_LANES <= rows->length;
+         x += 2 * WIDE * MRF_LANES)
+        apply_block(stencil, rows, x, outputs, 2 * WIDE);
     for (; x + WIDE * MRF_LANES <= rows->length; x += WIDE * MRF_LANES)
         apply_block(stencil, rows, x, outputs, WIDE);
     for (; x < rows->length; x += MRF_LANES)
