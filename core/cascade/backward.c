@@ -186,7 +186,8 @@ static void back_multiply(const stage_pass *pass, mrf_tensor_name name, float *i
                         pass->cells, d_tensor(pass, name));
     if (d_input)
         products->multiply(mrf_whole(d_output, tensor.columns), pass->cells, pass->transposed->tensors[name],
-                           mrf_whole(d_input, tensor.rows), (mrf_wanted){0});
+                           &(mrf_rounding){.limit = INFINITY}, mrf_whole(d_input, tensor.rows),
+                           (mrf_wanted){0});
 }
 
 static void back_filter(const stage_pass *pass, mrf_tensor_name name, const mrf_rows *input, float *d_output,

@@ -3,26 +3,13 @@
 #ifndef MRF_CASCADE_EXPERT_H
 #define MRF_CASCADE_EXPERT_H
 
-#include "core/simd/isa.h"
-
-#include <stddef.h>
+#include "core/matrix/product.h"
 
 /* A run of cells, with the runs above and below it. Beyond its ends all is zero. */
 typedef struct {
     const float *rows[3];
     int count, groups;
 } mrf_window;
-
-/* Floats that several cells share: cell i of a run has those at pitch · ((first + i) >> shift). */
-typedef struct {
-    float *values;
-    size_t pitch;
-    int first, shift;
-} mrf_shared_run;
-
-static inline float *mrf_shared_at(mrf_shared_run run, int cell) {
-    return run.values + (size_t)((run.first + cell) >> run.shift) * run.pitch;
-}
 
 /* What the noise means for a run of cells. */
 typedef struct {

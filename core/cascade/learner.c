@@ -2,6 +2,7 @@
 
 #include "core/base/memory.h"
 #include "core/cascade/backward.h"
+#include "core/cascade/narrow.h"
 #include "core/cascade/parameters.h"
 #include "core/cascade/start.h"
 #include "core/train/survey_lesson.h"
@@ -14,7 +15,7 @@ typedef struct {
     mrf_cascade *cascade, *other_part;
     mrf_packed_cascade packed;
     mrf_matrix_block matrices[MRF_CASCADE_MOST_STAGES * MRF_PRODUCTS + MRF_SURVEY_LAYERS];
-    bool trains_survey;
+    mrf_cascade_training training;
     size_t stage_bytes; /* of the scratch, before the survey's */
     float *transposing;
     char *memory;
@@ -60,7 +61,7 @@ static double gradient_of(const mrf_learner *learner, const mrf_example *example
     const float *survey = mrf_cascade_survey(self->cascade);
     float *d_survey = gradient + self->cascade->survey_offset;
     const mrf_upload *upload = example->upload;
-    const bool teaches_survey = upload && upload->noise && self->trains_survey;
+    const bool teaches_survey = upload && upload->noise && self->training.trains_survey;
     if (!teaches_survey)
         memset(d_survey, 0, mrf_survey_weight_count() * sizeof(float));
     if (!upload)
@@ -114,12 +115,53 @@ static void start_survey(cascade_learner *self, const mrf_cascade_training *trai
     if (!cascade->has_survey)
         mrf_cascade_start_steering(cascade, self->base.parameters);
     cascade->has_survey = true;
-    self->trains_survey = training->trains_survey;
-    for (int i = 0; self->trains_survey && i < MRF_SURVEY_LAYERS; i++) {
+    for (int i = 0; training->trains_survey && i < MRF_SURVEY_LAYERS; i++) {
         const mrf_layer layer = mrf_survey_layer(i);
         self->matrices[self->base.matrix_count++] =
             (mrf_matrix_block){cascade->survey_offset + layer.offset, layer.inputs + 1, layer.outputs};
     }
+}
+
+/* Makes the parameters: those of the cascade's weights if it is trained, and else a first guess. */
+static bool adopt_cascade(cascade_learner *self, bool is_trained, mrf_error *error) {
+    const mrf_cascade_training *training = &self->training;
+    mrf_free(self->memory);
+    self->memory = NULL;
+    if (!(self->memory = mrf_allocate_zeroed(lay_out(self), 1)))
+        return mrf_out_of_memory(error);
+    lay_out(self);
+    self->base.matrix_count = 0;
+    self->packed.cascade = self->cascade;
+    self->packed.isa = training->isa;
+    self->base.parameter_count = self->cascade->weight_count;
+    self->base.first_version_count = self->cascade->stage_weight_count;
+    self->stage_bytes = mrf_cascade_gradient_bytes(self->cascade, training->side);
+    self->base.scratch_bytes = self->stage_bytes + mrf_survey_lesson_bytes(mrf_upload_side(training->side));
+    memcpy(self->base.parameters, self->cascade->weights, self->cascade->weight_count * sizeof(float));
+
+    mrf_random random = mrf_random_stream(~training->seed, 0);
+    for (int i = 0; i < self->cascade->shape.stage_count; i++) {
+        const mrf_stage *stage = &self->cascade->stages[i];
+        if (is_trained)
+            mrf_stage_parameters_from(stage, self->cascade->weights, self->base.parameters);
+        else
+            mrf_stage_start(stage, &random, self->base.parameters);
+        for (const mrf_tensor *tensor = stage->tensors; tensor < stage->tensors + MRF_PRODUCTS; tensor++)
+            self->matrices[self->base.matrix_count++] =
+                (mrf_matrix_block){tensor->offset, tensor->rows, tensor->columns};
+    }
+    start_survey(self, training, &random);
+    return true;
+}
+
+static bool narrow(mrf_learner *learner, const float *squares, mrf_error *error) {
+    cascade_learner *self = (cascade_learner *)learner;
+    mrf_cascade *wide = self->cascade;
+    self->cascade = mrf_cascade_narrowed(wide, &self->training.shape, squares, error);
+    self->training.survey = mrf_cascade_survey(self->cascade);
+    learner->narrow = NULL;
+    mrf_cascade_free(wide);
+    return self->cascade && adopt_cascade(self, true, error);
 }
 
 static bool set_up(cascade_learner *self, const mrf_cascade_training *training, mrf_error *error) {
@@ -132,30 +174,14 @@ static bool set_up(cascade_learner *self, const mrf_cascade_training *training, 
                           : mrf_cascade_new(&training->shape, error);
     if (!self->cascade || (other && !(self->other_part = mrf_cascade_copy(other, error))))
         return false;
-    if (!(self->memory = mrf_allocate_zeroed(lay_out(self), 1)))
-        return mrf_out_of_memory(error);
-    lay_out(self);
-    self->packed.cascade = self->cascade;
-    self->packed.isa = training->isa;
-    self->base.parameter_count = self->cascade->weight_count;
-    self->base.first_version_count = self->cascade->stage_weight_count;
-    self->stage_bytes = mrf_cascade_gradient_bytes(self->cascade, training->side);
-    self->base.scratch_bytes = self->stage_bytes + mrf_survey_lesson_bytes(mrf_upload_side(training->side));
-    memcpy(self->base.parameters, self->cascade->weights, self->cascade->weight_count * sizeof(float));
-
-    mrf_random random = mrf_random_stream(~training->seed, 0);
-    for (int i = 0; i < self->cascade->shape.stage_count; i++) {
-        const mrf_stage *stage = &self->cascade->stages[i];
-        if (start)
-            mrf_stage_parameters_from(stage, self->cascade->weights, self->base.parameters);
-        else
-            mrf_stage_start(stage, &random, self->base.parameters);
-        for (const mrf_tensor *tensor = stage->tensors; tensor < stage->tensors + MRF_PRODUCTS; tensor++)
-            self->matrices[self->base.matrix_count++] =
-                (mrf_matrix_block){tensor->offset, tensor->rows, tensor->columns};
+    self->training = *training;
+    if (start && training->narrows) {
+        self->base.narrow = narrow;
+        self->training.shape.hidden = start->shape.hidden;
+        if (!mrf_cascade_can_narrow(self->cascade, &training->shape, error))
+            return false;
     }
-    start_survey(self, training, &random);
-    return true;
+    return adopt_cascade(self, start, error);
 }
 
 mrf_learner *mrf_cascade_learner_new(const mrf_cascade_training *training, mrf_error *error) {

@@ -14,6 +14,7 @@ typedef struct {
     int added_stages;    /* to the part of `from` */
     const float *survey; /* to start from, or NULL for random weights */
     bool trains_survey;
+    bool narrows; /* the part of `from`, to the stages of `shape` */
 } mrf_cascade_training;
 
 mrf_learner *mrf_cascade_learner_new(const mrf_cascade_training *training, mrf_error *error);

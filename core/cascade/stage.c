@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#define QUIET_PATCH 48.0F /* a norm, in levels; rounding such a patch to bytes adds a ninth of a level */
+
 mrf_stage_job mrf_stage_job_of(const mrf_cascade *cascade, int index, const mrf_packed_stage *packed,
                                mrf_isa isa, const mrf_observation *observed, const mrf_state *from,
                                const mrf_state *to) {
@@ -165,11 +167,19 @@ static mrf_wanted share_of(const stream *flow, mrf_wanted whole, chunk part) {
     return whole.count ? (mrf_wanted){whole.values + each * part.first, each * part.count} : whole;
 }
 
-static void multiply(const stream *flow, mrf_tensor_name name, float *left, int left_pitch, int cells,
-                     float *result, mrf_wanted wanted) {
+/* 8 bits are enough for what the noise bounds, and for a patch whose rounding stays far under the noise. One
+ * with an edge or a star needs more, as do energies, which span the square of that range. */
+static void multiply(const stream *flow, mrf_tensor_name name, float *left, int left_pitch,
+                     const mrf_run_noise *noise, float *result, mrf_wanted wanted) {
     const mrf_tensor tensor = flow->job->stage->tensors[name];
-    flow->products->multiply((mrf_columns){left, tensor.rows, left_pitch}, cells,
-                             flow->job->packed->tensors[name], mrf_whole(result, tensor.columns), wanted);
+    mrf_rounding rounding = {.limit = name == MRF_GATHER ? 0 : INFINITY};
+    if (name == MRF_ANALYSIS) {
+        rounding = (mrf_rounding){QUIET_PATCH, noise->guides};
+        rounding.levels.values += MRF_GUIDE_LEVEL;
+    }
+    flow->products->multiply((mrf_columns){left, tensor.rows, left_pitch}, noise->count,
+                             flow->job->packed->tensors[name], &rounding, mrf_whole(result, tensor.columns),
+                             wanted);
 }
 
 static mrf_window window_at(const stream *flow, const mrf_rows *rows, int row) {
@@ -206,12 +216,12 @@ static void respond(const stream *flow, int row, chunk part) {
     const int inputs = stage->patch + stage->hidden_read;
     float *patches = rows->is_kept ? cells_of(&rows->patches, row, part, inputs) : rows->patches.values;
     float *responses = cells_of(&rows->responses, row, part, stage->filters);
-    flow->patches->gather(job->from, run_of(flow, row, part, stage->hidden_read), true, patches);
-    multiply(flow, MRF_ANALYSIS, patches, inputs, part.count, responses,
-             share_of(flow, hidden_under(flow, job->from, row + 1, 0), part));
     const mrf_run_noise noise = noise_of(flow, row, part);
+    flow->patches->gather(job->from, run_of(flow, row, part, stage->hidden_read), true, patches);
+    multiply(flow, MRF_ANALYSIS, patches, inputs, &noise, responses,
+             share_of(flow, hidden_under(flow, job->from, row + 1, 0), part));
     flow->experts->square(responses, &noise, rows->product);
-    multiply(flow, MRF_GATHER, rows->product, stage->filters, part.count,
+    multiply(flow, MRF_GATHER, rows->product, stage->filters, &noise,
              cells_of(&rows->energy, row, part, stage->groups),
              share_of(flow, hidden_under(flow, job->from, row + 1, 1), part));
 }
@@ -222,8 +232,8 @@ static void weigh(const stream *flow, int row) {
     const mrf_run_noise noise = noise_of(flow, row, (chunk){0, flow->cells});
     flow->experts->weigh(window_at(flow, &flow->rows->energy, row), job->packed->tensors[MRF_POOL], &noise,
                          weights);
-    multiply(flow, MRF_CONTEXT_IN, weights, 2 * job->stage->groups, flow->cells,
-             mrf_row(&flow->rows->mixed, row), (mrf_wanted){0});
+    multiply(flow, MRF_CONTEXT_IN, weights, 2 * job->stage->groups, &noise, mrf_row(&flow->rows->mixed, row),
+             (mrf_wanted){0});
 }
 
 static void consult_and_pull(const stream *flow, int row) {
@@ -241,12 +251,12 @@ static void push(const stream *flow, int row, chunk part) {
     const mrf_stage *stage = job->stage;
     const mrf_stage_rows *rows = flow->rows;
     float *spread = rows->is_kept ? cells_of(&rows->spread, row, part, stage->filters) : rows->spread.values;
-    multiply(flow, MRF_SPREAD, cells_of(&rows->weights, row, part, 2 * stage->groups), 2 * stage->groups,
-             part.count, spread, share_of(flow, hidden_under(flow, job->to, row + 1, 0), part));
     const mrf_run_noise noise = noise_of(flow, row, part);
+    multiply(flow, MRF_SPREAD, cells_of(&rows->weights, row, part, 2 * stage->groups), 2 * stage->groups,
+             &noise, spread, share_of(flow, hidden_under(flow, job->to, row + 1, 0), part));
     flow->experts->force(spread, cells_of(&rows->responses, row, part, stage->filters), &noise,
                          rows->product);
-    multiply(flow, MRF_SYNTHESIS, rows->product, stage->filters, part.count, rows->update,
+    multiply(flow, MRF_SYNTHESIS, rows->product, stage->filters, &noise, rows->update,
              share_of(flow, hidden_under(flow, job->to, row + 1, 1), part));
     flow->patches->scatter(rows->update, run_of(flow, row, part, stage->hidden_written), flow->tile,
                            stage->hidden_read ? job->from : NULL, job->to);

@@ -1,5 +1,5 @@
 /* The matrix products that carry nearly all of a cascade's work. Where that is faster, they round their
- * factors to 16 bits: bfloat16 with AVX-512 BF16, and integers with AVX2. Every width is a multiple of 16. */
+ * factors: to bfloat16 with AVX-512 BF16, and to integers with AVX2. Every width is a multiple of 16. */
 #ifndef MRF_MATRIX_PRODUCT_H
 #define MRF_MATRIX_PRODUCT_H
 
@@ -24,11 +24,30 @@ typedef struct {
     size_t count;
 } mrf_wanted;
 
+/* Floats that several rows share: row i has those at pitch · ((first + i) >> shift). */
+typedef struct {
+    float *values;
+    size_t pitch;
+    int first, shift;
+} mrf_shared_run;
+
+static inline float *mrf_shared_at(mrf_shared_run run, int row) {
+    return run.values + (size_t)((run.first + row) >> run.shift) * run.pitch;
+}
+
+/* A product keeps 16 bits of each factor, and is then right to about 2⁻¹⁵ of the norms of the row and the
+ * column. It may keep only 8 of a row whose norm is under `limit`, times the row's level if it has one. */
+typedef struct {
+    float limit;
+    mrf_shared_run levels;
+} mrf_rounding;
+
 typedef struct {
     /* Puts a matrix of `depth` rows in the form that `multiply` reads, which is no larger. */
     void (*pack)(mrf_columns matrix, int depth, float *packed);
     /* result = left · packed. A row's result does not depend on the other rows. */
-    void (*multiply)(mrf_columns left, int rows, const float *packed, mrf_columns result, mrf_wanted wanted);
+    void (*multiply)(mrf_columns left, int rows, const float *packed, const mrf_rounding *rounding,
+                     mrf_columns result, mrf_wanted wanted);
     /* The same with a plain matrix of any depth, and no rounding. */
     void (*multiply_exactly)(mrf_columns left, int rows, const float *matrix, mrf_columns result);
     /* result = leftᵀ · right, whose rows are right.width apart. */

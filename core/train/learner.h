@@ -56,6 +56,8 @@ struct mrf_learner {
                        void *scratch);
     /* May be NULL. A linear map that every gradient needs, applied once to the sum of a batch. */
     void (*finish_gradient)(const mrf_learner *learner, float *gradient);
+    /* NULL, unless it is to shed parameters before its training. It is given their mean square gradients. */
+    bool (*narrow)(mrf_learner *learner, const float *squares, mrf_error *error);
     /* Builds the model that the parameters stand for. */
     bool (*build_model)(const mrf_learner *learner, mrf_model *model, mrf_error *error);
     void (*free)(mrf_learner *learner);

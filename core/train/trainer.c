@@ -6,6 +6,8 @@
 #include <cblas.h>
 #include <math.h>
 
+enum { MEASURED_STEPS = 40 };
+
 bool mrf_trainer_start(mrf_trainer *trainer, mrf_error *error) {
     const mrf_learner *learner = trainer->learner;
     trainer->optimiser_state = mrf_allocate_zeroed(mrf_optimiser_floats(learner), sizeof(float));
@@ -18,7 +20,9 @@ void mrf_trainer_free(mrf_trainer *trainer) {
     mrf_free(trainer->optimiser_state);
     mrf_free(trainer->gradients);
     mrf_free(trainer->losses);
-    *trainer = (mrf_trainer){0};
+    trainer->optimiser_state = trainer->gradients = NULL;
+    trainer->losses = NULL;
+    trainer->step = 0;
 }
 
 typedef struct {
@@ -68,4 +72,16 @@ bool mrf_trainer_step(mrf_trainer *trainer, float rate, const mrf_context *conte
         return false;
     trainer->step++;
     return true;
+}
+
+bool mrf_trainer_narrow(mrf_trainer *trainer, const mrf_context *context, mrf_error *error) {
+    mrf_learner *learner = trainer->learner;
+    if (!learner->narrow)
+        return true;
+    for (double loss = 0; trainer->step < MEASURED_STEPS;)
+        if (!mrf_trainer_step(trainer, 0, context, &loss, error))
+            return false;
+    const bool ok = learner->narrow(learner, trainer->optimiser_state + learner->parameter_count, error);
+    mrf_trainer_free(trainer);
+    return ok && mrf_trainer_start(trainer, error);
 }

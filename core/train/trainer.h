@@ -26,6 +26,9 @@ typedef struct {
 /* Allocates the state of a trainer whose other fields are set. */
 bool mrf_trainer_start(mrf_trainer *trainer, mrf_error *error);
 
+/* If the learner is to be narrowed, measures its gradients on some batches, narrows it, and starts anew. */
+bool mrf_trainer_narrow(mrf_trainer *trainer, const mrf_context *context, mrf_error *error);
+
 /* Releases that state. Accepts a zeroed trainer. */
 void mrf_trainer_free(mrf_trainer *trainer);
 

@@ -6,6 +6,7 @@
 
 typedef struct {
     int part, hidden, added_stages, survey;
+    bool narrow;
     json_t *stages;
 } cascade_options;
 
@@ -24,6 +25,8 @@ static const field cascade_fields[] = {
      .help = "The stages of a new part, each [stride, filters, groups]."},
     {"added_stages", FIELD_INT, offsetof(cascade_options, added_stages), "0", 0, MRF_CASCADE_MOST_STAGES,
      .help = "Deepens the part of 'from' by repeating this many of its stages."},
+    {"narrow", FIELD_BOOL, offsetof(cascade_options, narrow), "false",
+     .help = "Narrows the part of 'from' to 'stages', by dropping the filters and groups that matter least."},
     {"survey", FIELD_CHOICE, offsetof(cascade_options, survey), "keep", .choices = survey_names,
      .help = "Whether the survey of the noise stays as it is, is trained further, or starts anew."},
 };
@@ -44,7 +47,8 @@ static mrf_learner *create_learner(const void *record, const learner_setup *setu
                                      setup->isa,
                                      options->added_stages,
                                      is_colour ? surveys.colour : surveys.grey,
-                                     options->survey != SURVEY_KEPT};
+                                     options->survey != SURVEY_KEPT,
+                                     options->narrow};
     return cascade_stages_from_json(options->stages, &training.shape, error)
                ? mrf_cascade_learner_new(&training, error)
                : NULL;

@@ -48,6 +48,7 @@ static bool identify(const recipe *plan, const mrf_trainer *trainer, uint32_t ve
     for (size_t i = 0; i < MRF_COUNT(free_to_change); i++)
         json_object_del(document, free_to_change[i]);
     if (version == 1) {
+        json_object_del(document, "narrow");
         json_object_del(document, "survey");
         json_object_del(document, "upload_share");
     }

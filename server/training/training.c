@@ -157,6 +157,8 @@ static bool begin(training *run, mrf_error *error) {
         return false;
     run->before = run->latest;
     run->history.psnr_before = run->history.psnr;
+    if (!mrf_trainer_narrow(&run->trainer, run->context, error))
+        return false;
     if (!request->checkpoint)
         return true;
     const bool ok = checkpoint_read(request->checkpoint, request->checkpoint_bytes, plan, &run->trainer,

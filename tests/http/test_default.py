@@ -84,7 +84,7 @@ def test_the_result_depends_on_no_type_offset_or_scale(run, random):
     plain = run(counts.astype(np.uint8), depth="float")
     for kind, scale, offset in [("u2", 1, 99), ("u2", 500, 0), ("i4", 3, -90), ("f4", 1e-3, 0), ("f8", 1, 9)]:
         result = (run((counts * scale + offset).astype(kind), depth="float") - offset) / scale
-        assert rms(result - plain) < 0.02
+        assert rms(result - plain) < 0.02 * rms(counts - GREY / 4)  # 8-bit products may round another way
 
 
 @pytest.mark.parametrize("kind", [np.uint8, np.uint16])

@@ -2,6 +2,8 @@
 #include "core/base/numbers.h"
 #include "core/cascade/bound.h"
 #include "core/cascade/learner.h"
+#include "core/cascade/narrow.h"
+#include "core/cascade/stage.h"
 #include "core/cascade/start.h"
 #include "core/kinds/kind.h"
 #include "tests/unit/harness.h"
@@ -12,6 +14,10 @@
 #include <string.h>
 
 enum { SIDE = 20 };
+
+static bool rounds_products(mrf_isa isa) {
+    return isa == MRF_ISA_AVX2 || isa == MRF_ISA_AVX512_BF16;
+}
 
 static mrf_cascade_shape small_shape(int channels, int hidden) {
     return (mrf_cascade_shape){
@@ -112,9 +118,7 @@ static void check_against_plain(mrf_cascade_shape shape, int width, int height) 
             float *result = solve_problem(cascade, problem, &context);
             for (int i = 0; i < width * height * shape.channels; i++)
                 CHECK_NEAR(mrf_clamp(result[i], 0, 255), fmin(fmax(expected[i], 0), 255),
-                           isa == MRF_ISA_AVX512_BF16 ? 2.5
-                           : isa == MRF_ISA_AVX2      ? 0.1
-                                                      : 0.02);
+                           rounds_products(isa) ? 2.5 : 0.02);
             free(result);
         }
         free(expected);
@@ -308,6 +312,66 @@ TEST(cascade_gives_the_same_result_once_deepened) {
     mrf_cascade_free(cascade);
 }
 
+/* Every third unit has no effect, and half of the other v have none either. */
+static void idle_units(const mrf_stage *stage, float *weights, float *squares) {
+    const mrf_tensor *tensors = stage->tensors;
+    const mrf_gain_places places = mrf_stage_gain_places(stage);
+    const size_t filters = (size_t)stage->filters, groups = (size_t)stage->groups;
+    for (size_t k = 0; k < filters; k += 3) {
+        memset(weights + tensors[MRF_GATHER].offset + k * groups, 0, groups * sizeof(float));
+        memset(weights + tensors[MRF_SYNTHESIS].offset + k * tensors[MRF_SYNTHESIS].columns, 0,
+               tensors[MRF_SYNTHESIS].columns * sizeof(float));
+        squares[tensors[MRF_RESPONSE].offset + k] = squares[tensors[MRF_RESPONSE].offset + places.gamma + k] =
+            0;
+    }
+    for (size_t g = 0; g < groups; g += 3) {
+        memset(weights + tensors[MRF_CONTEXT_IN].offset + g * groups, 0, groups * sizeof(float));
+        memset(weights + tensors[MRF_SPREAD].offset + g * filters, 0, filters * sizeof(float));
+        squares[tensors[MRF_RESPONSE].offset + places.beta + g] = 0;
+        for (size_t v = g + 1; v < g + 3; v++) {
+            memset(weights + tensors[MRF_SPREAD].offset + (groups + v) * filters, 0, filters * sizeof(float));
+            for (size_t tap = 0; tap < 9; tap++)
+                squares[tensors[MRF_CONTEXT].offset + tap * groups + v] = 0;
+        }
+    }
+}
+
+TEST(cascade_gives_the_same_result_without_its_idle_units) {
+    const mrf_cascade_shape wide = {3, 16, 2, {{4, 48, 48}, {2, 48, 48}}},
+                            shape = {3, 16, 2, {{4, 32, 32}, {2, 32, 32}}};
+    mrf_cascade *cascade = shaken_cascade(wide);
+    float *squares = calloc(cascade->weight_count, sizeof(float));
+    CHECK(squares);
+    mrf_random random = mrf_random_stream(6, 0);
+    for (size_t i = 0; i < cascade->weight_count; i++)
+        squares[i] = mrf_random_uniform(&random, 0.1F, 1);
+    for (int i = 0; i < wide.stage_count; i++)
+        idle_units(&cascade->stages[i], cascade->weights, squares);
+    mrf_error error;
+    mrf_cascade *narrow = mrf_cascade_narrowed(cascade, &shape, squares, &error);
+    CHECK_OK(narrow, error);
+    CHECK(narrow->stages[1].filters == 32 && narrow->stages[1].groups == 32);
+    CHECK(!mrf_cascade_narrowed(narrow, &wide, squares, &error) && error.status == MRF_INVALID);
+    const mrf_noise noise = awkward_noise(3);
+    const mrf_context context = {.isa = MRF_ISA_BASELINE};
+    float *noisy = clipped_scene(30, 21, 3, 20);
+    mrf_problem problem = {mrf_array_source(noisy, 30, 21, 3), .noise = &noise};
+    mrf_noise_map map = map_of(narrow, &problem.observed);
+    problem.found = (mrf_found_noise){&map, 1, 1, .left = 0};
+    float *before = solve_problem(cascade, problem, &context),
+          *after = solve_problem(narrow, problem, &context);
+    for (int i = 0; i < 30 * 21 * 3; i++)
+        CHECK_NEAR(after[i], before[i], 1e-3);
+    CHECK(largest_change(noisy, after, 30, 21, 3) > 1);
+    mrf_noise_map_free(&map);
+    free(after);
+    free(before);
+    free(noisy);
+    free(squares);
+    mrf_cascade_free(narrow);
+    mrf_cascade_free(cascade);
+}
+
 TEST(cascade_clip_bias_matches_the_gaussian_integral) {
     for (int step = 0; step < 50; step++) {
         const double value = 0.1 * step, sigma = 20;
@@ -388,7 +452,7 @@ static void check_gradient(mrf_cascade_shape shape, bool finds_noise) {
     FOR_EACH_ISA(isa) {
         double loss = 0;
         gradients[isa] = gradient_on(shape, isa, &example, &loss);
-        CHECK_NEAR(loss, plain_loss(learner, &example), isa == MRF_ISA_AVX512_BF16 ? 0.01 : 1e-4);
+        CHECK_NEAR(loss, plain_loss(learner, &example), rounds_products(isa) ? 0.01 : 1e-4);
     }
     for (int i = 0; i < shape.stage_count * MRF_TENSORS; i++) {
         const mrf_tensor tensor = layout->stages[i / MRF_TENSORS].tensors[i % MRF_TENSORS];
@@ -400,7 +464,7 @@ static void check_gradient(mrf_cascade_shape shape, bool finds_noise) {
                 squares += gradients[isa][j] * gradients[isa][j];
             }
             CHECK(squares > 0 || (i % MRF_TENSORS == MRF_STEERING && !finds_noise));
-            CHECK_NEAR(slope, expected, (isa == MRF_ISA_AVX512_BF16 ? 0.25 : 0.03) * sqrt(squares));
+            CHECK_NEAR(slope, expected, (rounds_products(isa) ? 0.25 : 0.03) * sqrt(squares));
         }
     }
     for (size_t isa = 0; isa < MRF_COUNT(gradients); isa++)

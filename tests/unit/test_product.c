@@ -20,10 +20,16 @@ TEST(products_of_any_size_of_values_are_right_to_their_precision) {
                   width = 16 + 16 * mrf_random_below(&random, 16);
         fill(left, ROWS * depth, trial % 3, &random);
         fill(matrix, depth * width, trial / 3 % 3, &random);
+        /* No row may be rounded to bytes, all may, or a random half. */
+        float levels[ROWS];
+        for (int row = 0; row < ROWS; row++)
+            levels[row] = trial < 9 || (trial >= 18 && mrf_random_chance(&random, 0.5F)) ? 0 : 1e30F;
+        const mrf_rounding rounding =
+            trial < 18 ? (mrf_rounding){.limit = levels[0]} : (mrf_rounding){1, {levels, .pitch = 1}};
         FOR_EACH_ISA(isa) {
             const mrf_product_kernels *kernels = mrf_product_kernels_for(isa);
             kernels->pack(mrf_whole(matrix, width), depth, packed);
-            kernels->multiply(mrf_whole(left, depth), ROWS, packed, mrf_whole(rounded, width),
+            kernels->multiply(mrf_whole(left, depth), ROWS, packed, &rounding, mrf_whole(rounded, width),
                               (mrf_wanted){0});
             kernels->multiply_exactly(mrf_whole(left, depth), ROWS, matrix, mrf_whole(exact, width));
             for (int i = 0; i < ROWS * width; i += 5) {
@@ -36,7 +42,10 @@ TEST(products_of_any_size_of_values_are_right_to_their_precision) {
                 }
                 const double norms = sqrt(row_squares * column_squares);
                 CHECK_NEAR(exact[i] / norms, sum / norms, 1e-5);
-                CHECK_NEAR(rounded[i] / norms, sum / norms, isa == MRF_ISA_AVX512_BF16 ? 1e-2 : 5e-4);
+                CHECK_NEAR(rounded[i] / norms, sum / norms,
+                           isa == MRF_ISA_AVX512_BF16                     ? 1e-2
+                           : isa == MRF_ISA_AVX2 && levels[i / width] > 0 ? 0.08
+                                                                          : 5e-4);
             }
         }
     }
