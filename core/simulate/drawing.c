@@ -137,7 +137,7 @@ static void scatter(pen *tool) {
             fill(tool, along, line, 1, 1);
         }
     }
-    for (int dots = pitch ? 0 : (int)(mrf_random_log_uniform(random, 1e-3F, 0.06F) * (float)(side * side));
+    for (int dots = pitch ? 0 : (int)(mrf_random_log_uniform(random, 4e-4F, 0.06F) * (float)(side * side));
          dots > 0; dots--) {
         const int x = mrf_random_below(random, side);
         fill(tool, x, mrf_random_below(random, side), size, size);
@@ -165,10 +165,10 @@ void mrf_drawing_add(float *const planes[3], int side, int channels, bool covers
     }
     dip(&tool);
     const float kind = mrf_random_uniform(random, 0, 1);
-    if (covers && mrf_random_chance(random, kind > 0.8F ? 0.7F : 0.15F))
+    if (covers && mrf_random_chance(random, kind > 0.75F ? 0.85F : 0.2F))
         scatter(&tool);
     if (kind < 0.35F)
         plot(&tool);
-    if (kind > 0.25F && kind < 0.87F)
+    if (kind > 0.25F && kind < 0.82F)
         write_lines(&tool);
 }

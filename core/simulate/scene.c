@@ -96,6 +96,35 @@ void mrf_scene_leaves(const mrf_canvas *canvas) {
     }
 }
 
+void mrf_scene_ground(const mrf_canvas *canvas) {
+    float *shade = canvas->work[0], *layer = canvas->work[1], *patches = canvas->work[2];
+    const float finest = mrf_between(canvas, 0.35F, 0.9F),
+                stretch = mrf_chance(canvas, 0.5F) ? 1 : mrf_between(canvas, 0.55F, 1.8F);
+    const float contrast = mrf_between(canvas, 0.008F, 0.04F), falloff = mrf_uniform(canvas, 0.35F, 0.8F);
+    mrf_canvas_fill(canvas, shade, 1);
+    for (int octave = 0; octave < 3; octave++) {
+        const float width = finest * powf(2.2F, (float)octave);
+        canvas->kernels->normals(canvas->random, canvas->count, layer);
+        canvas->kernels->blur(layer, canvas->side, width * stretch, width / stretch, canvas->spare, layer);
+        const float gain =
+            contrast * powf(falloff, (float)octave) / mrf_canvas_root_mean_square(canvas, layer);
+        mrf_canvas_noise(canvas, patches, mrf_between(canvas, 1.5F, 5), mrf_uniform(canvas, 0.2F, 0.5F));
+        mrf_canvas_scale(canvas, patches, 1, 1);
+        mrf_canvas_multiply(canvas, layer, patches);
+        mrf_canvas_mix(canvas, shade, 1, layer, gain, 0);
+    }
+    mrf_canvas_swell(canvas, layer, mrf_between(canvas, 2, 12));
+    mrf_canvas_mix(canvas, shade, 1, layer, contrast * mrf_uniform(canvas, 0.2F, 1), 0);
+    canvas->kernels->power(shade, canvas->count, 0, 8, shade);
+    const float middle = mrf_uniform(canvas, 50, 170), tint = mrf_between(canvas, 3, 40);
+    for (int c = 0; c < canvas->channels; c++) {
+        mrf_canvas_swell(canvas, canvas->scene[c], mrf_between(canvas, 2, 24));
+        mrf_canvas_scale(canvas, canvas->scene[c], 0.1F * tint, tint * mrf_uniform(canvas, -1, 1));
+        mrf_canvas_mix(canvas, canvas->scene[c], 1, shade, middle, 0);
+        mrf_canvas_clamp(canvas, canvas->scene[c], 0, 255);
+    }
+}
+
 void mrf_scene_haze(const mrf_canvas *canvas) {
     const float waves = mrf_between(canvas, 0.7F, 5), contrast = mrf_between(canvas, 1, 60),
                 middle = mrf_uniform(canvas, 10, 230);
@@ -149,9 +178,9 @@ void mrf_scene_halftone(const mrf_canvas *canvas) {
 }
 
 void mrf_scene_pattern(const mrf_canvas *canvas) {
-    enum { MOST_COLOURS = 16, TILE = 96 };
+    enum { MOST_COLOURS = 256, TILE = 96 };
     const bool repeats = mrf_chance(canvas, 0.45F), is_grey = mrf_chance(canvas, 0.5F);
-    const int colours = mrf_chance(canvas, 0.6F) ? 2 : 3 + mrf_random_below(canvas->random, MOST_COLOURS - 2);
+    const int colours = mrf_chance(canvas, 0.5F) ? 2 : (int)mrf_between(canvas, 3, MOST_COLOURS);
     float palette[MOST_COLOURS][3] = {{0}};
     for (int i = 0; i < colours; i++)
         for (int c = 0; c < canvas->channels; c++)

@@ -15,6 +15,9 @@ void mrf_scene_photograph(const mrf_canvas *canvas, const mrf_source *source, fl
  */
 void mrf_scene_leaves(const mrf_canvas *canvas);
 
+/* Grass, sand or gravel: texture everywhere and as fine as grain, but with light and shade at every scale. */
+void mrf_scene_ground(const mrf_canvas *canvas);
+
 /* Nothing but slow changes of light. */
 void mrf_scene_haze(const mrf_canvas *canvas);
 

@@ -15,20 +15,20 @@ typedef enum { CLEAN, WHITE, FAINT, CAMERA, GRAIN, DITHER, PHOTONS, SOURCES } no
 
 /* How often each is drawn, in grey and in colour. */
 static const float source_shares[2][SOURCES] = {
-    {[CLEAN] = 0.12F,
-     [WHITE] = 0.2F,
+    {[CLEAN] = 0.13F,
+     [WHITE] = 0.21F,
      [FAINT] = 0.03F,
-     [CAMERA] = 0.15F,
-     [GRAIN] = 0.15F,
+     [CAMERA] = 0.14F,
+     [GRAIN] = 0.14F,
      [DITHER] = 0.01F,
      [PHOTONS] = 0.34F},
-    {[CLEAN] = 0.08F,
-     [WHITE] = 0.21F,
+    {[CLEAN] = 0.095F,
+     [WHITE] = 0.225F,
      [FAINT] = 0.015F,
      [CAMERA] = 0.4F,
-     [GRAIN] = 0.13F,
+     [GRAIN] = 0.11F,
      [DITHER] = 0.015F,
-     [PHOTONS] = 0.15F},
+     [PHOTONS] = 0.14F},
 };
 
 typedef struct {
@@ -144,6 +144,8 @@ static void draw_scene(simulation *run) {
         mrf_scene_photograph(canvas, run->photograph, 1, 0);
     else if (run->is_art)
         draw_art(run);
+    else if (is_any && mrf_chance(canvas, run->source == CLEAN ? 0.2F : run->source == WHITE ? 0.04F : 0))
+        mrf_scene_ground(canvas);
     else if (kind < 0.15F || (run->source == FAINT && kind < 0.5F))
         mrf_scene_haze(canvas);
     else if (kind < 0.24F)
@@ -252,7 +254,7 @@ static void store(simulation *run) {
     }
     const float share = is_developed                                                 ? 0.6F
                         : run->order.kind != MRF_UPLOAD_ANY || run->source == DITHER ? 0
-                        : run->source == WHITE                                       ? 0.35F
+                        : run->source == WHITE                                       ? 0.5F
                                                                                      : 0.08F;
     if (run->is_eight_bit && mrf_chance(canvas, share))
         mrf_handling_compress(canvas, canvas->work,

@@ -7,11 +7,14 @@
 /* What each finding counts, beside the stages' loss. */
 #define LEVEL_WEIGHT 0.5F
 #define SPECTRUM_WEIGHT 0.25F
-#define SHARES_WEIGHT 0.1F
+#define SHARES_WEIGHT 0.4F
 #define SLOPE_WEIGHT 0.1F
 #define CHOICE_WEIGHT 0.1F
 #define FAULT_WEIGHT 0.3F
 #define LEVEL_KNEE 0.1F /* where the level's loss turns from a square into a distance */
+/* Texture that is taken for noise is lost, while noise that is taken for texture only stays. So a level of
+ * over twice the truth costs this much more. */
+#define EXCESS_WEIGHT 1.0F
 
 static size_t lay_out(mrf_survey_lesson *lesson, int side, void *memory) {
     mrf_arena arena = {memory, 0};
@@ -119,8 +122,10 @@ static float grade_block(const mrf_survey_lesson *lesson, size_t block, float sh
     const block_truth truth = measure(lesson, block);
     const float variance = fmaxf(truth.variance, upload->least_level * upload->least_level);
     const float added = variance - truth.variance + 0.005F * variance, channels = (float)upload->channels;
-    float loss = huber(found->level, logf(sqrtf(variance) / upload->tones.span), LEVEL_KNEE,
-                       share * LEVEL_WEIGHT, &d_found->level);
+    const float level = logf(sqrtf(variance) / upload->tones.span);
+    float loss = huber(found->level, level, LEVEL_KNEE, share * LEVEL_WEIGHT, &d_found->level);
+    loss += huber(found->level, fminf(found->level, level + logf(2)), LEVEL_KNEE, share * EXCESS_WEIGHT,
+                  &d_found->level);
     loss += huber(found->slope, mrf_clamp(truth.slope, -MRF_STEEPEST_SLOPE, MRF_STEEPEST_SLOPE), 0.3F,
                   share * SLOPE_WEIGHT, &d_found->slope);
     for (int c = 0; c < upload->channels; c++) {
