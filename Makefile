@@ -23,6 +23,9 @@ ISAS := baseline $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null
 FLAGS_avx2 := -mavx2 -mfma
 FLAGS_avx512 := $(FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512
 FLAGS_avx512bf16 := $(FLAGS_avx512) -mavx512bf16
+# Sanitizing the kernels is half of such a build, so it leaves out those that this processor cannot run.
+IDLE_ISAS := $(if $(SANITIZE),$(shell grep -qw avx512vl /proc/cpuinfo || echo avx512; \
+	grep -qw avx512_bf16 /proc/cpuinfo || echo avx512bf16))
 
 # The files that the program carries inside it: see server/support/embedded.h.
 MODELS := $(filter-out %.recipe.json,$(wildcard models/*.json))
@@ -83,7 +86,8 @@ $(BUILD)/embedded.o: scripts/embed server/support/embedded.h $(EMBEDDED) $(MODEL
 define KERNEL_RULE
 $(BUILD)/%.$(1).o: %.c
 	@mkdir -p $$(@D)
-	$$(COMPILE) $$(if $$(SANITIZE),,-O3) -ffp-contract=fast $$(FLAGS_$(1)) -DMRF_ISA_SUFFIX=$(1) -c -o $$@ $$<
+	$$(COMPILE) $$(if $$(SANITIZE),,-O3) $(if $(filter $(1),$(IDLE_ISAS)),-O0 -fno-sanitize=all) \
+		-ffp-contract=fast $$(FLAGS_$(1)) -DMRF_ISA_SUFFIX=$(1) -c -o $$@ $$<
 endef
 $(foreach isa,$(ISAS),$(eval $(call KERNEL_RULE,$(isa))))
 

@@ -129,9 +129,9 @@ def test_a_refused_upload_adds_nothing(start_daemon):
         assert words in detail(daemon.post("/v1/datasets/refused", body), status)
     assert "name" in detail(daemon.post("/v1/datasets/Upper", A), 400)
     assert daemon.get("/v1/datasets").json() == {"datasets": []}
-    daemon.stop()
-    daemon.start()
     upload_scenes(daemon, count=1)
+    daemon.stop()
+    daemon.start()  # which counts afresh
     wait_until(lambda: daemon.metric("mrfd_stored_bytes") == len(A))
 
 

@@ -65,8 +65,9 @@ def test_jobs_the_dataset_and_models_are_whole(daemon, archive, record):
 def test_a_request_still_matches_the_idempotency_key_that_it_had(daemon, archive, record, request, store):
     """The release's fingerprint was the digest of a job's kind, stored parameters and input."""
     picture, server = archive.read("noisy.png"), request.getfixturevalue("postgres") if store else None
-    parameters = {"model": "cascade", "sigma": 20.0, "strength": 1.0, "chroma_strength": 1.0, "solver": "auto"}
-    parameters |= {"channels": "joint", "preview": False, "output": "image", "metadata": "keep"}
+    parameters = {"model": "cascade", "sigma": 20.0, "strength": 1.0, "chroma_strength": 1.0}
+    parameters |= {"channels": "joint", "solver": "auto", "output": "image", "metadata": "keep"}
+    parameters["preview"] = False
     text = json.dumps(["denoise", parameters, sha256(picture).hexdigest()], sort_keys=True)
     key, fingerprint = (sha256(part.encode()).hexdigest() for part in ("first", text))
     job = record["done"]["id"]
