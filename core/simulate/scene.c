@@ -1,5 +1,9 @@
 #include "core/simulate/scene.h"
 
+#include <string.h>
+
+#define OWN_GRAIN 2.5F /* a mean difference between neighbours that a photograph's own noise may explain */
+
 static void cut_out(const mrf_canvas *canvas, const mrf_source *source, int extent) {
     const int left = mrf_random_below(canvas->random, mrf_max(source->width - extent, 0) + 1);
     const int top = mrf_random_below(canvas->random, mrf_max(source->height - extent, 0) + 1);
@@ -96,32 +100,51 @@ void mrf_scene_leaves(const mrf_canvas *canvas) {
     }
 }
 
-void mrf_scene_ground(const mrf_canvas *canvas) {
-    float *shade = canvas->work[0], *layer = canvas->work[1], *patches = canvas->work[2];
-    const float finest = mrf_between(canvas, 0.35F, 0.9F),
-                stretch = mrf_chance(canvas, 0.5F) ? 1 : mrf_between(canvas, 0.55F, 1.8F);
-    const float contrast = mrf_between(canvas, 0.008F, 0.04F), falloff = mrf_uniform(canvas, 0.35F, 0.8F);
-    mrf_canvas_fill(canvas, shade, 1);
-    for (int octave = 0; octave < 3; octave++) {
-        const float width = finest * powf(2.2F, (float)octave);
-        canvas->kernels->normals(canvas->random, canvas->count, layer);
-        canvas->kernels->blur(layer, canvas->side, width * stretch, width / stretch, canvas->spare, layer);
-        const float gain =
-            contrast * powf(falloff, (float)octave) / mrf_canvas_root_mean_square(canvas, layer);
-        mrf_canvas_noise(canvas, patches, mrf_between(canvas, 1.5F, 5), mrf_uniform(canvas, 0.2F, 0.5F));
-        mrf_canvas_scale(canvas, patches, 1, 1);
-        mrf_canvas_multiply(canvas, layer, patches);
-        mrf_canvas_mix(canvas, shade, 1, layer, gain, 0);
+/* The fine detail in the quietest 8×8 pixels of a square, against the square's whole contrast. */
+static float evenness_of(const mrf_canvas *canvas, int left, int top, int size) {
+    const float *corner = canvas->scene[canvas->channels / 2] + (size_t)top * canvas->side + left;
+    float quietest = INFINITY, sum = 0, squares = 0;
+    for (int block = 0, across = size / 8; block < across * across; block++) {
+        float detail = 0;
+        for (int i = 0; i < 64; i++) {
+            const float *at =
+                corner + (size_t)(block / across * 8 + i / 8) * canvas->side + block % across * 8 + i % 8;
+            detail += fabsf(at[1] - at[0]) + fabsf(at[canvas->side] - at[0]);
+            sum += at[0];
+            squares += at[0] * at[0];
+        }
+        quietest = fminf(quietest, detail / 128);
     }
-    mrf_canvas_swell(canvas, layer, mrf_between(canvas, 2, 12));
-    mrf_canvas_mix(canvas, shade, 1, layer, contrast * mrf_uniform(canvas, 0.2F, 1), 0);
-    canvas->kernels->power(shade, canvas->count, 0, 8, shade);
-    const float middle = mrf_uniform(canvas, 50, 170), tint = mrf_between(canvas, 3, 40);
+    const float mean = sum / (float)(size * size);
+    return (quietest - OWN_GRAIN) / (sqrtf(fabsf(squares / (float)(size * size) - mean * mean)) + 2);
+}
+
+void mrf_scene_spread_texture(const mrf_canvas *canvas) {
+    const int side = canvas->side, size = 8 * (3 + mrf_random_below(canvas->random, 3));
+    int left = 0, top = 0;
+    float best = 0;
+    for (int trial = 0; side > size && trial < 30; trial++) {
+        const int x = mrf_random_below(canvas->random, side - size),
+                  y = mrf_random_below(canvas->random, side - size);
+        const float evenness = evenness_of(canvas, x, y, size);
+        if (evenness > best)
+            best = evenness, left = x, top = y;
+    }
+    if (best == 0)
+        return;
+    float *cover = canvas->work[0], *light = canvas->work[1], *before = canvas->work[2];
+    mrf_canvas_swell(canvas, cover, mrf_between(canvas, 1, 5));
+    mrf_canvas_swell(canvas, light, mrf_between(canvas, 1, 8));
+    mrf_canvas_scale(canvas, light, mrf_between(canvas, 0.02F, 0.15F), mrf_uniform(canvas, 0.5F, 1.1F));
+    const float bare = mrf_uniform(canvas, 0.5F, 3);
     for (int c = 0; c < canvas->channels; c++) {
-        mrf_canvas_swell(canvas, canvas->scene[c], mrf_between(canvas, 2, 24));
-        mrf_canvas_scale(canvas, canvas->scene[c], 0.1F * tint, tint * mrf_uniform(canvas, -1, 1));
-        mrf_canvas_mix(canvas, canvas->scene[c], 1, shade, middle, 0);
-        mrf_canvas_clamp(canvas, canvas->scene[c], 0, 255);
+        float *scene = canvas->scene[c];
+        memcpy(before, scene, sizeof(float) * canvas->count);
+        for (int y = 0; y < side; y++) {
+            const float *row = before + (size_t)(top + mrf_mirror(y, size)) * side + left;
+            for (int x = 0, i = y * side; x < side; x++, i++)
+                scene[i] = cover[i] > bare ? scene[i] : fminf(light[i] * row[mrf_mirror(x, size)], 255);
+        }
     }
 }
 

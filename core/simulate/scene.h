@@ -15,9 +15,6 @@ void mrf_scene_photograph(const mrf_canvas *canvas, const mrf_source *source, fl
  */
 void mrf_scene_leaves(const mrf_canvas *canvas);
 
-/* Grass, sand or gravel: texture everywhere and as fine as grain, but with light and shade at every scale. */
-void mrf_scene_ground(const mrf_canvas *canvas);
-
 /* Nothing but slow changes of light. */
 void mrf_scene_haze(const mrf_canvas *canvas);
 
@@ -29,6 +26,10 @@ void mrf_scene_halftone(const mrf_canvas *canvas);
 void mrf_scene_pattern(const mrf_canvas *canvas);
 
 /* These change the scene that is there. */
+
+/* Covers most of it with its own most even texture, if it has any. Grass, sand and gravel are as fine as
+ * grain, and too few photographs are full of them. */
+void mrf_scene_spread_texture(const mrf_canvas *canvas);
 
 /* Another exposure, contrast and tint. */
 void mrf_scene_regrade(const mrf_canvas *canvas);

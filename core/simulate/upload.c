@@ -96,6 +96,8 @@ static void draw_photograph(const simulation *run) {
     /* Magnified grain looks just like noise, so it is never kept as truth. */
     const bool is_cleaned = zoom > 1 || (is_sensor && mrf_chance(canvas, 0.5F));
     mrf_scene_photograph(canvas, run->photograph, zoom, is_cleaned ? mrf_between(canvas, 2, 6) : 0);
+    if (zoom <= 1 && mrf_chance(canvas, source == CLEAN ? 0.6F : source == WHITE ? 0.12F : 0))
+        mrf_scene_spread_texture(canvas);
     if (mrf_chance(canvas, is_sensor ? 0.55F : 0.25F))
         mrf_scene_regrade(canvas);
     for (int c = 1, is_grey = mrf_chance(canvas, 0.04F); is_grey && c < canvas->channels; c++)
@@ -130,7 +132,7 @@ static void draw_art(const simulation *run) {
 static void draw_scene(simulation *run) {
     const mrf_canvas *canvas = &run->canvas;
     const bool is_any = run->order.kind == MRF_UPLOAD_ANY;
-    const float art_share = run->source == CLEAN                            ? 0.4F
+    const float art_share = run->source == CLEAN                            ? 0.33F
                             : run->source == WHITE                          ? 0.25F
                             : run->source == CAMERA || run->source == GRAIN ? 0.12F
                                                                             : 0;
@@ -144,8 +146,6 @@ static void draw_scene(simulation *run) {
         mrf_scene_photograph(canvas, run->photograph, 1, 0);
     else if (run->is_art)
         draw_art(run);
-    else if (is_any && mrf_chance(canvas, run->source == CLEAN ? 0.2F : run->source == WHITE ? 0.04F : 0))
-        mrf_scene_ground(canvas);
     else if (kind < 0.15F || (run->source == FAINT && kind < 0.5F))
         mrf_scene_haze(canvas);
     else if (kind < 0.24F)
