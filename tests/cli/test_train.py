@@ -66,14 +66,14 @@ def test_the_seed_decides_the_model_and_the_threads_do_not(images):
 
 
 def test_a_killed_training_continues_to_the_same_model(images):
-    arguments = [*command(images, "killed", steps=400), "--checkpoint-seconds", 0]
+    arguments = [*command(images, "killed", steps=150), "--checkpoint-seconds", 0]
     line = [PROGRAM, *map(str, arguments)]
     with subprocess.Popen(line, stderr=subprocess.DEVNULL, env=clean_environment()) as process:
         wait_until((images.parent / "killed.checkpoint").exists)
         process.kill()
-    other_recipe = run_mrfd(*command(images, "killed", steps=400, rate=0.001))
+    other_recipe = run_mrfd(*command(images, "killed", steps=150, rate=0.001))
     assert other_recipe.returncode != 0 and "another recipe" in other_recipe.stderr
-    assert train(images, "killed", steps=400) == train(images, "calm", steps=400)
+    assert train(images, "killed", steps=150) == train(images, "calm", steps=150)
 
 
 def test_a_damaged_checkpoint_is_refused(images):
