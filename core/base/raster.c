@@ -42,3 +42,38 @@ mrf_source mrf_array_source(const float *pixels, int width, int height, int chan
 mrf_sink mrf_array_sink(float *pixels, int width, int height, int channels) {
     return (mrf_sink){width, height, channels, write_array, pixels};
 }
+
+static void read_lattice(const mrf_source *source, int x, int y, int count, float *pixels) {
+    const mrf_lattice *part = source->data;
+    const mrf_source *whole = part->whole;
+    if (part->step == 1) {
+        whole->read(whole, x + part->area.left, y + part->area.top, count, pixels);
+        return;
+    }
+    enum { RUN = 256 };
+    float run[2 * RUN];
+    for (int i = 0; i < count; i++) {
+        if (i % RUN == 0)
+            whole->read(whole, 2 * (x + i) + part->area.left, 2 * y + part->area.top,
+                        2 * mrf_min(RUN, count - i) - 1, run);
+        pixels[i] = run[2 * (size_t)(i % RUN)];
+    }
+}
+
+static void write_lattice(const mrf_sink *sink, int x, int y, int count, const float *pixels) {
+    const mrf_lattice *part = sink->data;
+    const mrf_sink *whole = part->whole;
+    for (int i = 0, run = part->step == 1 ? count : 1; i < count; i += run)
+        whole->write(whole, part->step * (x + i) + part->area.left, part->step * y + part->area.top, run,
+                     pixels + i);
+}
+
+mrf_source mrf_lattice_source(const mrf_lattice *part) {
+    const mrf_source *whole = part->whole;
+    return (mrf_source){part->area.width, part->area.height, whole->channels, read_lattice, part};
+}
+
+mrf_sink mrf_lattice_sink(mrf_lattice *part) {
+    const mrf_sink *whole = part->whole;
+    return (mrf_sink){part->area.width, part->area.height, whole->channels, write_lattice, part};
+}

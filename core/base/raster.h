@@ -30,4 +30,16 @@ void mrf_source_read_mirrored(const mrf_source *source, int x, int y, int count,
 mrf_source mrf_array_source(const float *pixels, int width, int height, int channels);
 mrf_sink mrf_array_sink(float *pixels, int width, int height, int channels);
 
+/* A part of a picture: from the area's corner on, every step'th sample each way, as many as the area's size.
+ * A step of 2 is for one channel. */
+typedef struct {
+    const void *whole; /* a source or a sink */
+    mrf_rectangle area;
+    int step;
+} mrf_lattice;
+
+/* Views of such a part, which the caller keeps. */
+mrf_source mrf_lattice_source(const mrf_lattice *part);
+mrf_sink mrf_lattice_sink(mrf_lattice *part);
+
 #endif

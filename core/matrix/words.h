@@ -1,6 +1,6 @@
 /* The 32-bit words that products work on: one float, or several rounded terms that one instruction multiplies
- * and adds. Each instruction set supplies its fastest kinds: how two are multiplied, how a
- * matrix is packed into them, and how rows become words. Only product_kernels.c includes this. */
+ * and adds. Each instruction set supplies its fastest kinds: how two are multiplied, how a matrix is packed
+ * into them, and how rows become words. Only product_kernels.c includes this. */
 #ifndef MRF_MATRIX_WORDS_H
 #define MRF_MATRIX_WORDS_H
 

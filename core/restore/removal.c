@@ -7,7 +7,7 @@
 /* A sigma within this factor of the level that was found is believed to be the real one. */
 #define BELIEVED_EXCESS 1.2F
 
-enum { RUN = 256, PHASES = 4 };
+enum { PHASES = 4, SINKS = 4 };
 
 static mrf_noise noise_to_remove(const mrf_removal *removal) {
     const mrf_noise_summary *found = removal->summary;
@@ -26,57 +26,24 @@ static mrf_noise noise_to_remove(const mrf_removal *removal) {
     return noise;
 }
 
-/* A part of a picture: from (left, top) on, every step'th sample each way. A step of 2 is for one channel. */
-typedef struct {
-    const void *whole; /* a source or a sink */
-    int left, top, step;
-} lattice;
-
-static void read_lattice(const mrf_source *source, int x, int y, int count, float *pixels) {
-    const lattice *part = source->data;
-    const mrf_source *whole = part->whole;
-    if (part->step == 1) {
-        whole->read(whole, x + part->left, y + part->top, count, pixels);
-        return;
-    }
-    float run[2 * RUN];
-    for (int i = 0; i < count; i++) {
-        if (i % RUN == 0)
-            whole->read(whole, 2 * (x + i) + part->left, 2 * y + part->top, 2 * mrf_min(RUN, count - i) - 1,
-                        run);
-        pixels[i] = run[2 * (size_t)(i % RUN)];
-    }
-}
-
-static void write_lattice(const mrf_sink *sink, int x, int y, int count, const float *pixels) {
-    const lattice *part = sink->data;
-    const mrf_sink *whole = part->whole;
-    for (int i = 0, run = part->step == 1 ? count : 1; i < count; i += run)
-        whole->write(whole, part->step * (x + i) + part->left, part->step * y + part->top, run, pixels + i);
-}
-
-enum { SINKS = 4 };
-
-/* What a narrowed problem refers to. */
+/* What a cropped problem refers to. */
 typedef struct {
     mrf_source whole;
-    lattice read, written[SINKS];
+    mrf_lattice read, written[SINKS];
     mrf_sink sinks[SINKS];
-} narrowing;
+} cropping;
 
-static void narrow(mrf_problem *problem, mrf_rectangle part, int step, narrowing *room) {
+static void crop(mrf_problem *problem, mrf_rectangle part, int step, cropping *room) {
     room->whole = problem->observed;
-    room->read = (lattice){&room->whole, part.left, part.top, step};
-    problem->observed =
-        (mrf_source){part.width, part.height, room->whole.channels, read_lattice, &room->read};
+    room->read = (mrf_lattice){&room->whole, part, step};
+    problem->observed = mrf_lattice_source(&room->read);
     const mrf_sink **sinks[SINKS] = {&problem->image, &problem->weights, &problem->uncertainty,
                                      &problem->sample};
     for (int i = 0; i < SINKS; i++) {
         if (!*sinks[i])
             continue;
-        room->written[i] = (lattice){*sinks[i], part.left, part.top, step};
-        room->sinks[i] =
-            (mrf_sink){part.width, part.height, (*sinks[i])->channels, write_lattice, &room->written[i]};
+        room->written[i] = (mrf_lattice){*sinks[i], part, step};
+        room->sinks[i] = mrf_lattice_sink(&room->written[i]);
         *sinks[i] = &room->sinks[i];
     }
 }
@@ -97,11 +64,11 @@ static bool solve_mended(const mrf_solve_options *options, const mrf_removal *re
     const mrf_noise noise = noise_to_remove(removal);
     const mrf_kind_table *kind = mrf_table_of(options->model);
     problem.noise = &noise;
-    narrowing room;
+    cropping room;
     mrf_rectangle part = {0};
     if (removal->wanted.width && !problem.missing) {
         part = surround(removal->wanted, kind->reach(options->model, noise.channels), &problem.observed);
-        narrow(&problem, part, 1, &room);
+        crop(&problem, part, 1, &room);
     }
     problem.found.map =
         isnan(removal->sigma) && kind->survey(options->model, noise.channels) ? removal->map : NULL;
@@ -156,19 +123,18 @@ static bool remove_noise(const mrf_solve_options *options, mrf_removal removal, 
 /* Each of a mosaic's colours is a picture of its own, with its own noise. */
 static bool solve_phase(const mrf_solve_options *options, mrf_removal removal, mrf_problem problem, int left,
                         int top, const mrf_context *context, mrf_convergence *convergence, mrf_error *error) {
-    narrowing room;
-    narrow(&problem,
-           (mrf_rectangle){left, top, (problem.observed.width + 1 - left) / 2,
-                           (problem.observed.height + 1 - top) / 2},
-           2, &room);
-    lattice lattices[MRF_MOST_FRAMES];
+    cropping room;
+    crop(&problem,
+         (mrf_rectangle){left, top, (problem.observed.width + 1 - left) / 2,
+                         (problem.observed.height + 1 - top) / 2},
+         2, &room);
+    mrf_lattice lattices[MRF_MOST_FRAMES];
     mrf_neighbour neighbours[MRF_MOST_FRAMES];
     int count = 0;
     for (const mrf_neighbour *whole = removal.neighbours;
          whole < removal.neighbours + removal.neighbour_count; whole++) {
-        lattices[count] = (lattice){&whole->source, left, top, 2};
-        neighbours[count] = (mrf_neighbour){problem.observed, NULL, whole->noise_ratio};
-        neighbours[count].source.data = &lattices[count];
+        lattices[count] = (mrf_lattice){&whole->source, room.read.area, 2};
+        neighbours[count] = (mrf_neighbour){mrf_lattice_source(&lattices[count]), NULL, whole->noise_ratio};
         count += !whole->missing;
     }
     removal.neighbours = neighbours;
