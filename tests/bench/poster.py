@@ -84,10 +84,11 @@ class Study:
             defaults["max_samples"] = self.max_samples
         name = self.data / "foe" / model if model == FOE else model
         folder, options = folder or self.data / "test" / "bsd68", {"model": name} | defaults | options
-        if self.kept is None or self.scratch in (folder.parent, Path(name).parent):
+        if self.kept is None or self.scratch in (folder.parent, Path(model).parent):
             return json.loads(self.run("evaluate", folder, **options))
         path = self.kept / f"{hashlib.sha256(repr((folder, options)).encode()).hexdigest()[:16]}.json"
         if not path.exists():
+            self.kept.mkdir(parents=True, exist_ok=True)
             path.write_text(self.run("evaluate", folder, **options))
         return json.loads(path.read_text())
 
@@ -112,7 +113,10 @@ def table_1(study: Study) -> str:
         return f"{got['psnr']:.2f}{'†' if every > 1 else ''} ({published:.2f})"
 
     def line(model: str) -> list[str]:
-        return [f"`{model}`", *(cell(model, *case, was) for case, was in zip(cases, PUBLISHED_TABLE_1[model]))]
+        return [
+            f"`{model}`",
+            *(cell(model, *case, was) for case, was in zip(cases, PUBLISHED_TABLE_1[model])),
+        ]
 
     header = ["model", *(f"{method}, σ {sigma}" for method, sigma in cases)]
     return markdown(header, map(line, filter(study.wants, PUBLISHED_TABLE_1)), 1)
@@ -332,8 +336,7 @@ def main() -> None:
     given = parser.parse_args()
     if unknown := set(given.sections) - set(SECTIONS):
         parser.error(f"there is no section {', '.join(sorted(unknown))}")
-    for folder in filter(None, (given.out, given.resume)):
-        folder.mkdir(parents=True, exist_ok=True)
+    given.out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         study = Study(
             given.program,

@@ -105,8 +105,7 @@ def test_a_wrong_request_says_why(images, flags, words):
 )
 def test_each_recipe_trains_a_tuned_model(images, tmp_path, name):
     recipe = json.loads((ROOT / "models" / f"{name}.recipe.json").read_text(encoding="utf-8"))
-    if name == "foe-15x15":
-        recipe |= {"filter_side": 5, "experts": 4}
+    recipe |= {"experts": 4, "scales": 4, "filter_side": 4 if name == "foe-15x15" else 2}
     save(tmp_path / "recipe.json", json.dumps(recipe | {"steps": 60, "sweeps": 2, "patch": 24}).encode())
     done = run_mrfd("train", tmp_path / "recipe.json", "--images", images, "--out", tmp_path / "model.json")
     assert done.returncode == 0, done.stderr
@@ -116,7 +115,13 @@ def test_each_recipe_trains_a_tuned_model(images, tmp_path, name):
 
 
 def test_the_large_filters_denoise_better_than_the_laplacian(shared):
-    options = [shared / "data" / "test" / "bsd68", "--sigma=20", "--every=7", "--crop=64", "--prior-patches=0"]
+    options = [
+        shared / "data" / "test" / "bsd68",
+        "--sigma=20",
+        "--every=7",
+        "--crop=64",
+        "--prior-patches=0",
+    ]
     large, plain = (evaluate(*options, "--model", model)["psnr"] for model in ("foe-15x15", "laplacian"))
     assert large > plain + 0.3
 

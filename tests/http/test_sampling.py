@@ -77,7 +77,9 @@ def test_the_truth_in_a_wide_hole_lies_within_two_deviations(daemon, shared, sid
     def coverage(path):
         clean = middle(load(path), len(mask))
         mean, deviation = (
-            inpainted(daemon, clean * ~mask, mask, output=output, depth="float", format="tiff", max_samples=200)
+            inpainted(
+                daemon, clean * ~mask, mask, output=output, depth="float", format="tiff", max_samples=200
+            )
             for output in ("image", "uncertainty")
         )
         return np.mean((abs(mean - clean) < 2 * deviation)[mask])
@@ -95,7 +97,9 @@ def test_a_wide_hole_spreads_its_samples_and_leaves_a_far_scratch_alone(daemon):
         return inpainted(daemon, clean, mask, **options)
 
     deviation = result(hole | scratch, "uncertainty")
-    assert deviation[scratch].mean() == pytest.approx(result(scratch, "uncertainty")[scratch].mean(), rel=0.12)
+    assert deviation[scratch].mean() == pytest.approx(
+        result(scratch, "uncertainty")[scratch].mean(), rel=0.12
+    )
     spread = np.var([result(hole, "sample", seed) for seed in range(8)], axis=0, ddof=1)
     assert spread[24:40, 24:40].mean() == pytest.approx(np.mean(deviation[24:40, 24:40] ** 2), rel=0.7)
 
