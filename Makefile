@@ -14,8 +14,8 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -isystem /usr/include/suitesparse -isys
 CHECKS := $(if $(SANITIZE),-g1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) -pthread -fno-math-errno $(CFLAGS) $(CHECKS) -MMD -MP
 # At each start OpenBLAS looks up 12,000 of its own symbols in every library before it, so it comes first.
-# LibRaw asks for OpenMP, which it links itself and which clang may lack.
-LDLIBS := $(BLAS) $(filter-out -fopenmp,$(shell pkg-config --libs $(LIBRARIES) 2>/dev/null)) \
+# LibRaw asks for OpenMP and the C++ library, which it links itself and which a C compiler may lack.
+LDLIBS := $(BLAS) $(filter-out -fopenmp -lstdc++,$(shell pkg-config --libs $(LIBRARIES) 2>/dev/null)) \
 	-lcholmod -lm -pthread
 
 # Each *_kernels.c is compiled once per instruction set: see core/simd/isa.h.
