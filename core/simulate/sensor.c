@@ -9,26 +9,36 @@ void mrf_sensor_white(const mrf_canvas *canvas, float sigma) {
         mrf_canvas_noise(canvas, canvas->noise[c], 0, sigma);
 }
 
-/* Each channel is interpolated from its own sites, and may take its fine detail from all of them, as better
- * methods do. A Gaussian of width 0.85 is the bilinear kernel [1 2 1] to within 6%. */
+/* Each channel is interpolated from its own sites in a Bayer or an X-Trans filter, and may take its fine
+ * detail from all of them, as better methods do. A Gaussian of width 0.85 is the bilinear kernel [1 2 1] to
+ * within 6%. */
 static void demosaic(const mrf_canvas *canvas) {
-    const int side = canvas->side, phase = mrf_random_below(canvas->random, 4);
-    const float follow = mrf_chance(canvas, 0.75F) ? mrf_uniform(canvas, 0.5F, 1) : 0;
+    static const char filters[2][6][7] = {{"010101", "121212", "010101", "121212", "010101", "121212"},
+                                          {"110112", "112110", "201021", "112110", "110112", "021201"}};
+    static const float rarities[2][3] = {{4, 2, 4}, {4.5F, 1.8F, 4.5F}};
+    const int side = canvas->side, phase = mrf_random_below(canvas->random, 36),
+              is_x_trans = mrf_chance(canvas, 0.25F);
+    const float follow = mrf_chance(canvas, 0.75F) ? mrf_uniform(canvas, 0.5F, 1.15F) : 0;
+    const float width =
+        follow > 0 && mrf_chance(canvas, is_x_trans ? 0.8F : 0.2F) ? mrf_uniform(canvas, 0.85F, 1.4F) : 0.85F;
+    const float balance = mrf_chance(canvas, 0.3F) ? mrf_uniform(canvas, 1, 1.6F) : 1;
     float *mosaic = canvas->work[0], *soft = canvas->work[1];
     canvas->kernels->normals(canvas->random, canvas->count, mosaic);
     for (int c = 0; c < 3; c++)
         mrf_canvas_fill(canvas, canvas->noise[c], 0);
     for (int y = 0; y < side; y++) {
-        for (int parity = 0; parity < 2; parity++) {
-            const int c = (y + phase / 2) % 2 + (parity + phase) % 2;
-            for (int i = y * side + parity; i < (y + 1) * side; i += 2)
-                canvas->noise[c][i] = (c == 1 ? 2.0F : 4.0F) * mosaic[i];
+        for (int x = 0; x < 6; x++) {
+            const int c = filters[is_x_trans][(y + phase / 6) % 6][(x + phase) % 6] - '0';
+            for (int i = y * side + x; i < (y + 1) * side; i += 6) {
+                mosaic[i] *= c == 1 ? 1 : balance;
+                canvas->noise[c][i] = rarities[is_x_trans][c] * mosaic[i];
+            }
         }
     }
-    mrf_canvas_blur(canvas, mosaic, 0.85F, soft);
+    mrf_canvas_blur(canvas, mosaic, width, soft);
     mrf_canvas_mix(canvas, mosaic, 1, soft, -1, 0);
     for (int c = 0; c < 3; c++) {
-        mrf_canvas_blur(canvas, canvas->noise[c], c == 1 && follow == 0 ? 0.6F : 0.85F, canvas->noise[c]);
+        mrf_canvas_blur(canvas, canvas->noise[c], c == 1 && follow == 0 ? 0.6F : width, canvas->noise[c]);
         mrf_canvas_mix(canvas, canvas->noise[c], 1, mosaic, follow, 0);
     }
 }

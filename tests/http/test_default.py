@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 
 from tests.bench.images import add_noise, decode, psnr
-from tests.bench.kinds import KINDS
+from tests.bench.kinds import KINDS, field
 from tests.pictures import denoised, rms, scene, tiff
 
 GREY, COLOUR = scene(192), scene(192, channels=3)
@@ -150,6 +150,12 @@ def test_a_clean_chart_stays_as_it_is(run, random):
         pen.line([tuple(point) for point in 100 + np.cumsum(random.normal(0, 9, (120, 2)), axis=0)], colour)
     pen.text((4, 165), "0.0  0.5  1.0  1.5  2.0  time (s)", "black")
     assert rms(run(np.asarray(chart)) - np.asarray(chart)) < 0.5
+
+
+def test_a_clean_lawn_is_no_grain(run, random):
+    shade = 1 + 0.12 * (field(random, (192, 192), 0.7) * (1 + 0.25 * field(random, (192, 192), 3)))
+    lawn = as_bytes((shade + 0.05 * field(random, shade.shape, 2))[..., None] * [90, 130, 50])
+    assert rms(run(lawn) - lawn) < 1
 
 
 def fine_patterns():

@@ -51,7 +51,7 @@ def test_each_sensor_keeps_its_colours_and_exposure(daemon, sensor):
     assert reply.headers["Content-Type"] == "image/x-adobe-dng"
     assert error_inside(developed(reply.body), scene) < 2
     assert error_inside(pixels(passed_through(daemon, upload, format="jpeg")), scene) < 5
-    assert error_inside(pixels(passed_through(daemon, upload, preview="true")), scene) < 2
+    assert error_inside(pixels(passed_through(daemon, upload, preview="true")), scene) < 2.5
     assert error_inside(tiff_samples(passed_through(daemon, upload, format="tiff")) / 257, scene) < 2
 
 

@@ -13,7 +13,7 @@
 #define BLACK_PATTERN 6 /* where it starts in LibRaw's cblack, after four colours and its own size */
 #define LEAST_BAYER_FILTERS 1000
 
-enum { DEMOSAIC_VNG = 1, DEMOSAIC_PPG_OR_MARKESTEIJN = 2, DEMOSAIC_DHT = 11 };
+enum { DEMOSAIC_BILINEAR = 0, DEMOSAIC_PPG_OR_MARKESTEIJN = 2, DEMOSAIC_DHT = 11 };
 enum { HIGHLIGHTS_CLIPPED, HIGHLIGHTS_KEPT };
 enum { COLOURS_OF_CAMERA, COLOURS_OF_SRGB };
 
@@ -125,10 +125,11 @@ static void describe_sensor(libraw_data_t *raw, const mrf_image *page, raw_camer
     }
 }
 
-/* After denoising, DHT is a decibel ahead of LibRaw's other methods. */
+/* After denoising, DHT is a decibel ahead of LibRaw's other methods. On X-Trans, VNG turns noise
+ * into checks that pass for print. */
 static int demosaic_method(const libraw_data_t *raw, const raw_camera *camera) {
     if (raw->idata.filters == LIBRAW_XTRANS && mrf_min(camera->width, camera->height) < XTRANS_LEAST_SIDE)
-        return DEMOSAIC_VNG;
+        return DEMOSAIC_BILINEAR;
     return camera->is_bayer ? DEMOSAIC_DHT : DEMOSAIC_PPG_OR_MARKESTEIJN;
 }
 
