@@ -6,10 +6,11 @@ enum { MOST_BLOCKS = 4096, KNOTS = MRF_NOISE_KNOTS };
 #define EQUAL_RATIO 1.16F
 #define KNOT_WIDTH 1.2F /* of the window that each knot is fitted in, in knots */
 #define BLANK_LOG_DEVIATION (-12.0F)
-/* Where even the busiest blocks have this share of equal neighbours, noise under this share of the span is
- * lost between the sample values: the picture is a drawing. */
+/* Where even the busiest blocks have this share of equal neighbours, faint noise is lost between the
+ * sample values: the picture is a drawing. What counts as faint, as a share of the span, grows with that
+ * share. */
 #define DRAWN_FLAT_SHARE 0.2
-#define DRAWN_SIGMA 0.004F
+#define DRAWN_SIGMA 0.02
 
 /* The weighted sums for a line through the blocks' variances, by brightness in knots. */
 typedef struct {
@@ -112,7 +113,9 @@ mrf_noise_summary mrf_noise_summarise(const mrf_noise_map *const *maps, int coun
         clipped_votes += !isfinite(map->tones.pile_low) ? 0 : map->is_clipped_low ? 1 : -1;
     }
     const float sigma = sums.weight > 0 ? (float)sqrt(sums.variance / sums.weight) : 0;
-    const float least = sums.flat > DRAWN_FLAT_SHARE * sums.weight ? DRAWN_SIGMA : expf(BLANK_LOG_DEVIATION);
+    const float least = sums.flat > DRAWN_FLAT_SHARE * sums.weight
+                            ? (float)(DRAWN_SIGMA * sums.flat / sums.weight)
+                            : expf(BLANK_LOG_DEVIATION);
     if (!(sigma > least * maps[0]->tones.span))
         return (mrf_noise_summary){mrf_noise_white(sums.channels, 0), 0, true, true};
     mrf_noise_summary summary = {mrf_noise_white(sums.channels, sigma), sigma, true, true};
