@@ -11,8 +11,8 @@ enum { MOST_COLUMNS = 2 * (MRF_CASCADE_MOST_FILTERS + MRF_CASCADE_MOST_GROUPS) +
 bool mrf_cascade_can_narrow(const mrf_cascade *cascade, const mrf_cascade_shape *shape, mrf_error *error) {
     bool fits = shape->stage_count == cascade->shape.stage_count;
     for (int i = 0; fits && i < shape->stage_count; i++) {
-        const mrf_stage_shape old = cascade->shape.stages[i], new = shape->stages[i];
-        fits = new.stride == old.stride &&new.filters <= old.filters &&new.groups <= old.groups;
+        const mrf_stage_shape wide = cascade->shape.stages[i], narrow = shape->stages[i];
+        fits = narrow.stride == wide.stride && narrow.filters <= wide.filters && narrow.groups <= wide.groups;
     }
     return fits ||
            mrf_fail(error, MRF_INVALID,
@@ -48,14 +48,14 @@ typedef struct {
  * positive has none, and cannot learn, so the negative of a live one takes its place. */
 static selection select_units(const mrf_stage *from, const mrf_stage *to, const float *weights,
                               const float *squares) {
-    const mrf_gain_places old = mrf_stage_gain_places(from), new = mrf_stage_gain_places(to);
+    const mrf_gain_places wide = mrf_stage_gain_places(from), narrow = mrf_stage_gain_places(to);
     const float *gains = squares + from->tensors[MRF_RESPONSE].offset;
     selection kept = {0};
     float worth[MRF_CASCADE_MOST_FILTERS] = {0};
     for (int k = 0; k < from->filters; k++)
-        worth[k] = gains[k] + gains[old.gamma + k];
+        worth[k] = gains[k] + gains[wide.gamma + k];
     choose(worth, from->filters, to->filters, kept.filters);
-    choose(gains + old.beta, from->groups, to->groups, kept.weights);
+    choose(gains + wide.beta, from->groups, to->groups, kept.weights);
     memset(worth, 0, sizeof worth);
     for (size_t i = 0, at = from->tensors[MRF_CONTEXT].offset;
          i < mrf_tensor_size(from->tensors[MRF_CONTEXT]); i++, at++)
@@ -63,26 +63,26 @@ static selection select_units(const mrf_stage *from, const mrf_stage *to, const 
     kept.live_contexts = choose(worth, from->groups, to->groups, kept.contexts);
     for (int k = 0; k < to->filters; k++) {
         kept.gains[k] = kept.filters[k];
-        kept.gains[new.gamma + k] = (int)old.gamma + kept.filters[k];
+        kept.gains[narrow.gamma + k] = (int)wide.gamma + kept.filters[k];
     }
     for (int g = 0; g < to->groups; g++) {
         kept.contexts[g] = kept.contexts[g % kept.live_contexts];
         kept.weights[to->groups + g] = from->groups + kept.contexts[g];
-        kept.gains[new.beta + g] = (int)old.beta + kept.weights[g];
-        kept.gains[new.bias + g] = (int)old.bias + kept.contexts[g];
+        kept.gains[narrow.beta + g] = (int)wide.beta + kept.weights[g];
+        kept.gains[narrow.bias + g] = (int)wide.bias + kept.contexts[g];
     }
-    kept.gains[new.lambda] = (int)old.lambda;
+    kept.gains[narrow.lambda] = (int)wide.lambda;
     return kept;
 }
 
 /* NULL takes the rows or the columns as they are. */
-static void copy_tensor(const float *old, mrf_tensor from, const int *rows, const int *columns, float *new,
-                        mrf_tensor to) {
+static void copy_tensor(const float *wide, mrf_tensor from, const int *rows, const int *columns,
+                        float *narrow, mrf_tensor to) {
     for (int row = 0; row < to.rows; row++)
         for (int column = 0; column < to.columns; column++)
-            new[to.offset + (size_t)row * to.columns + column] =
-                old[from.offset + (size_t)(rows ? rows[row] : row) * from.columns +
-                    (columns ? columns[column] : column)];
+            narrow[to.offset + (size_t)row * to.columns + column] =
+                wide[from.offset + (size_t)(rows ? rows[row] : row) * from.columns +
+                     (columns ? columns[column] : column)];
 }
 
 /* The v of group g becomes max(0, −z) for max(0, z), and starts without effect. */

@@ -78,7 +78,6 @@ static bool read_file(decoding *job) {
         metadata_interpret_tags(decoded);
         return true;
     }
-    /* libtiff and libwebp fail alike for a damaged file and for lack of memory. */
     if (job->error->status == MRF_UNPROCESSABLE)
         (void)memory_sufficed(job->error);
     picture_free(decoded);
