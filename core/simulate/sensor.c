@@ -90,10 +90,24 @@ static void sharpen(const mrf_canvas *canvas, float *plane, float width, float a
     mrf_canvas_mix(canvas, plane, 1 + amount, canvas->work[0], -amount, 0);
 }
 
+/* It also takes strong noise for detail, which leaves specks and worms with far heavier tails than a
+ * Gaussian's. */
+static void spare_specks(const mrf_canvas *canvas, float *plane, float width) {
+    const float level = mrf_canvas_root_mean_square(canvas, plane),
+                threshold = level * level * mrf_between(canvas, 0.3F, 6), kept = mrf_uniform(canvas, 0, 0.4F);
+    float *energy = memcpy(canvas->work[0], plane, sizeof(float) * canvas->count);
+    mrf_canvas_multiply(canvas, energy, plane);
+    mrf_canvas_blur(canvas, energy, width, energy);
+    for (int i = 0, count = canvas->count; i < count; i++)
+        plane[i] *= (energy[i] + kept * threshold) / (energy[i] + threshold);
+}
+
 static void develop(const mrf_canvas *canvas) {
     float *luma = canvas->noise[0];
     if (mrf_chance(canvas, 0.75F))
         smooth_luma(canvas);
+    if (mrf_chance(canvas, 0.55F))
+        spare_specks(canvas, luma, mrf_between(canvas, 0.6F, 2.5F));
     if (mrf_chance(canvas, 0.5F))
         sharpen(canvas, luma, mrf_between(canvas, 0.7F, 2), mrf_between(canvas, 0.3F, 1.5F));
     const float width = mrf_chance(canvas, 0.8F) ? mrf_between(canvas, 0.6F, 5) : 0,

@@ -198,11 +198,12 @@ static void count_photons(simulation *run) {
     if (run->upload.is_mosaic)
         mrf_scene_filter_colours(canvas);
     const bool is_raw =
-        is_any && canvas->channels == 3 && kind >= 0.5F && white > 30 && mrf_chance(canvas, 0.55F);
+        is_any && canvas->channels == 3 && kind >= 0.5F && white > 30 && mrf_chance(canvas, 0.7F);
     run->detector = (is_raw ? mrf_sensor_raw : mrf_sensor_photons)(canvas, gain);
     run->is_eight_bit = !is_raw && kind < 0.65F && white > 8 && (!is_any || mrf_chance(canvas, 0.5F));
     run->upload.least_level = LEAST_LEVEL * (white < 8 || !run->is_eight_bit ? gain : 1);
-    run->upload.weights = is_starry || has_lights ? run->weights : NULL;
+    /* A raw picture is seen through a tone curve, which lifts its shadows. */
+    run->upload.weights = is_starry || has_lights || is_raw ? run->weights : NULL;
 }
 
 static void add_noise(simulation *run) {
