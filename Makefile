@@ -19,12 +19,16 @@ LDLIBS := $(BLAS) $(filter-out -fopenmp -lstdc++,$(shell pkg-config --libs $(LIB
 	-lcholmod -lm -pthread
 
 # Each *_kernels.c is compiled once per instruction set: see core/simd/isa.h.
-ISAS := baseline $(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512 avx512bf16)
-FLAGS_avx2 := -mavx2 -mfma
+ISAS := baseline \
+	$(if $(findstring x86_64,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512 avx512vnni avx512bf16,dotprod)
+FLAGS_avx2 := -mavx2 -mfma -mbmi2
 FLAGS_avx512 := $(FLAGS_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512
-FLAGS_avx512bf16 := $(FLAGS_avx512) -mavx512bf16
+FLAGS_avx512vnni := $(FLAGS_avx512) -mavx512vnni
+FLAGS_avx512bf16 := $(FLAGS_avx512vnni) -mavx512bf16
+FLAGS_dotprod := -march=armv8.2-a+dotprod
 # Sanitizing the kernels is half of such a build, so it leaves out those that this processor cannot run.
 IDLE_ISAS := $(if $(SANITIZE),$(shell grep -qw avx512vl /proc/cpuinfo || echo avx512; \
+	grep -qw avx512_vnni /proc/cpuinfo || echo avx512vnni; \
 	grep -qw avx512_bf16 /proc/cpuinfo || echo avx512bf16))
 
 # The files that the program carries inside it: see server/support/embedded.h.

@@ -5,10 +5,10 @@
 
 #include "core/matrix/product.h"
 
-/* A run of cells, with the runs above and below it. Beyond its ends all is zero. */
+/* A row of cells, with those above and below it. Beyond its ends all is zero. A kernel starts at `first`. */
 typedef struct {
     const float *rows[3];
-    int count, groups;
+    int count, groups, first;
 } mrf_window;
 
 /* What the noise means for a run of cells. */

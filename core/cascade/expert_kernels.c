@@ -6,44 +6,73 @@
 
 #define LARGEST_LOG_GAIN 20.0F
 
-/* A 3×3 filter that slides along a window, for one vector of groups. It loads each input once, and keeps
- * what that adds to the next two outputs. */
+enum { STEP = MRF_CASCADE_WIDTH_STEP, STEP_VECTORS = STEP / MRF_LANES, SPAN = 4 };
+
+/* One step of groups in a few cells side by side, which lie in one block. */
 typedef struct {
-    mrf_vector taps[3][3];
-    mrf_vector here, next;
-    const float *rows[3];
-    size_t step, end;
-} slider;
+    int cell; /* in the run */
+    size_t group;
+    mrf_vector sums[SPAN][STEP_VECTORS];
+} span;
 
-MRF_INLINE mrf_vector add_column(const slider *filter, int column, const mrf_vector inputs[3],
-                                 mrf_vector sum) {
+#define FOR_SUMS(cells, x, i)                                                                                \
+    MRF_UNROLL                                                                                               \
+    for (size_t x = 0; x < (cells); x++)                                                                     \
+        MRF_UNROLL                                                                                           \
+    for (size_t i = 0; i < STEP_VECTORS; i++)
+
+/* Adds a 3×3 filter's output. Each sum has its terms in the same order, however many cells there are. */
+MRF_INLINE void add_filtered(const mrf_window *window, const float *taps, const bool flips,
+                             const size_t groups, const int cells, span *at) {
+    const int first = window->first + at->cell;
+    const bool has_left = first > 0, has_right = first + cells < window->count;
     MRF_UNROLL
-    for (int row = 0; row < 3; row++)
-        sum += filter->taps[row][column] * inputs[row];
-    return sum;
-}
-
-/* Takes in the column at `at`, and returns the output of the cell before it. */
-MRF_INLINE mrf_vector slide(slider *filter, size_t at) {
-    if (__builtin_expect(at == filter->end, 0))
-        return filter->here;
-    const mrf_vector inputs[3] = {mrf_load(filter->rows[0] + at), mrf_load(filter->rows[1] + at),
-                                  mrf_load(filter->rows[2] + at)};
-    const mrf_vector output = add_column(filter, 2, inputs, filter->here);
-    filter->here = add_column(filter, 1, inputs, filter->next);
-    filter->next = add_column(filter, 0, inputs, mrf_splat(0));
-    return output;
-}
-
-MRF_INLINE slider start_slider(mrf_window window, const float *taps, size_t group, const bool flips) {
-    slider filter = {.step = (size_t)window.groups, .end = (size_t)window.count * window.groups};
-    MRF_UNROLL
-    for (size_t tap = 0; tap < 9; tap++) {
-        filter.taps[tap / 3][tap % 3] = mrf_load(taps + (flips ? 8 - tap : tap) * filter.step + group);
-        filter.rows[tap / 3] = window.rows[tap / 3] + group;
+    for (size_t part = 0; part < 3 * (size_t)STEP_VECTORS; part++) {
+        const size_t row = part / STEP_VECTORS, i = part % STEP_VECTORS, group = at->group + i * MRF_LANES;
+        const float *inputs = window->rows[row] + first * groups + group;
+        mrf_vector tap[3];
+        MRF_UNROLL
+        for (size_t column = 0; column < 3; column++)
+            tap[column] = mrf_load(taps + (flips ? 8 - 3 * row - column : 3 * row + column) * groups + group);
+        MRF_UNROLL
+        for (int x = -1; x <= cells; x++) {
+            const mrf_vector input = __builtin_expect((x >= 0 || has_left) && (x < cells || has_right), 1)
+                                         ? mrf_load(inputs + x * (ptrdiff_t)groups)
+                                         : mrf_splat(0);
+            MRF_UNROLL
+            for (int column = 0; column < 3; column++)
+                if (x + 1 - column >= 0 && x + 1 - column < cells)
+                    at->sums[x + 1 - column][i] += tap[column] * input;
+        }
     }
-    slide(&filter, 0);
-    return filter;
+}
+
+typedef struct {
+    mrf_window window;
+    const float *taps, *guidance;
+    mrf_run_noise noise;
+    float *result;
+} filtering;
+
+typedef void span_step(const filtering *job, size_t groups, int cells, span *at);
+
+MRF_INLINE void by_spans_of(const filtering *job, const size_t groups, span_step *step) {
+    for (int cell = 0; cell < job->noise.count;) {
+        const bool is_whole = (job->noise.gains.first + cell) % SPAN == 0 && cell + SPAN <= job->noise.count;
+        for (size_t group = 0; is_whole && group < groups; group += STEP)
+            step(job, groups, SPAN, &(span){cell, .group = group});
+        for (size_t group = 0; !is_whole && group < groups; group += STEP)
+            step(job, groups, 1, &(span){cell, .group = group});
+        cell += is_whole ? SPAN : 1;
+    }
+}
+
+/* The usual width is known to the compiler, which spares it the addresses. */
+MRF_INLINE void by_spans(filtering job, span_step *step) {
+    if (job.window.groups == 2 * STEP)
+        by_spans_of(&job, 2 * (size_t)STEP, step);
+    else
+        by_spans_of(&job, (size_t)job.window.groups, step);
 }
 
 MRF_INLINE mrf_gain_places places_in(const mrf_run_noise *noise) {
@@ -95,44 +124,40 @@ static void force(const float *w, const float *r, const mrf_run_noise *given, fl
     }
 }
 
-static void weigh(mrf_window energy, const float *pool, const mrf_run_noise *given, float *weights) {
-    const mrf_run_noise noise = *given;
-    for (size_t group = 0; group < (size_t)energy.groups; group += MRF_LANES) {
-        slider filter = start_slider(energy, pool, group, false);
-        for (int cell = 0; cell < energy.count; cell++) {
-            const mrf_vector pooled = slide(&filter, (cell + 1) * filter.step);
-            const mrf_vector beta =
-                mrf_load(mrf_shared_at(noise.gains, cell) + places_in(&noise).beta + group);
-            const float precision = mrf_shared_at(noise.guides, cell)[MRF_GUIDE_PRECISION];
-            mrf_store(weights + 2 * filter.step * cell + group, 1 / (1 + beta * precision * pooled));
-        }
+MRF_INLINE void weigh_span(const filtering *job, const size_t groups, const int cells, span *at) {
+    add_filtered(&job->window, job->taps, false, groups, cells, at);
+    const float *beta = mrf_shared_at(job->noise.gains, at->cell) + places_in(&job->noise).beta + at->group;
+    FOR_SUMS ((size_t)cells, x, i) {
+        const float precision = mrf_shared_at(job->noise.guides, at->cell + (int)x)[MRF_GUIDE_PRECISION];
+        mrf_store(job->result + 2 * groups * (at->cell + x) + at->group + i * MRF_LANES,
+                  mrf_rough_inverse(1 + mrf_load(beta + i * MRF_LANES) * precision * at->sums[x][i]));
     }
 }
 
-MRF_INLINE void consult_with(mrf_window mixed, const float *context, const float *guidance,
-                             mrf_run_noise noise, const int guide_count, float *weights) {
-    for (size_t group = 0; group < (size_t)mixed.groups; group += MRF_LANES) {
-        slider filter = start_slider(mixed, context, group, false);
-        mrf_vector slopes[MRF_GUIDE_FLOATS];
-        for (int i = 0; i < guide_count; i++)
-            slopes[i] = mrf_load(guidance + i * filter.step + group);
-        for (int cell = 0; cell < mixed.count; cell++) {
-            const float *guide = mrf_shared_at(noise.guides, cell) + MRF_GUIDE_BRIGHTNESS;
-            mrf_vector sum = mrf_load(mrf_shared_at(noise.gains, cell) + places_in(&noise).bias + group);
-            for (int i = 0; i < guide_count; i++)
-                sum += guide[i] * slopes[i];
-            sum += slide(&filter, (cell + 1) * filter.step);
-            mrf_store(weights + (2 * cell + 1) * filter.step + group, mrf_vector_max(sum, mrf_splat(0)));
-        }
+static void weigh(mrf_window energy, const float *pool, const mrf_run_noise *noise, float *weights) {
+    by_spans((filtering){energy, pool, NULL, *noise, weights}, weigh_span);
+}
+
+MRF_INLINE void consult_span(const filtering *job, const size_t groups, const int cells, span *at) {
+    const float *bias = mrf_shared_at(job->noise.gains, at->cell) + places_in(&job->noise).bias + at->group;
+    const float *guides[SPAN];
+    FOR_SUMS ((size_t)cells, x, i) {
+        at->sums[x][i] = mrf_load(bias + i * MRF_LANES);
+        guides[x] = mrf_shared_at(job->noise.guides, at->cell + (int)x) + MRF_GUIDE_BRIGHTNESS;
     }
+    for (size_t guide = 0; guide < (size_t)job->noise.guide_count; guide++)
+        FOR_SUMS ((size_t)cells, x, i)
+            at->sums[x][i] +=
+                guides[x][guide] * mrf_load(job->guidance + guide * groups + at->group + i * MRF_LANES);
+    add_filtered(&job->window, job->taps, false, groups, cells, at);
+    FOR_SUMS ((size_t)cells, x, i)
+        mrf_store(job->result + (2 * (at->cell + x) + 1) * groups + at->group + i * MRF_LANES,
+                  mrf_vector_max(at->sums[x][i], mrf_splat(0)));
 }
 
 static void consult(mrf_window mixed, const float *context, const float *guidance, const mrf_run_noise *noise,
                     float *weights) {
-    if (noise->guide_count == mrf_guide_count(1))
-        consult_with(mixed, context, guidance, *noise, mrf_guide_count(1), weights);
-    else
-        consult_with(mixed, context, guidance, *noise, mrf_guide_count(3), weights);
+    by_spans((filtering){mixed, context, guidance, *noise, weights}, consult_span);
 }
 
 const mrf_expert_kernels MRF_KERNELS(mrf_expert_kernels) = {exponentiate, square, force, weigh, consult};
@@ -220,25 +245,30 @@ static void back_weigh(const float *d_weights, const float *weights, const mrf_r
     }
 }
 
+MRF_INLINE void back_span(const filtering *job, const size_t groups, const int cells, span *at) {
+    add_filtered(&job->window, job->taps, true, groups, cells, at);
+    FOR_SUMS ((size_t)cells, x, i)
+        mrf_store(job->result + groups * (at->cell + x) + at->group + i * MRF_LANES, at->sums[x][i]);
+}
+
 static void back_filter(mrf_window d_output, const float *input, const float *taps, float *d_input,
                         float *d_taps) {
-    for (size_t group = 0; group < (size_t)d_output.groups; group += MRF_LANES) {
-        slider filter = start_slider(d_output, taps, group, true);
+    by_spans((filtering){d_output, taps, .noise.count = d_output.count, .result = d_input}, back_span);
+    const size_t step = (size_t)d_output.groups, end = step * d_output.count;
+    for (size_t group = 0; group < step; group += MRF_LANES) {
         /* An input to the left of an output met it through the left column of taps, and so on. */
         mrf_vector sums[3][3] = {{{0}}}, inputs[3] = {{0}, {0}, mrf_load(input + group)};
-        for (size_t at = 0; at < filter.end; at += filter.step) {
-            mrf_store(d_input + at + group, slide(&filter, at + filter.step));
+        for (size_t at = 0; at < end; at += step) {
             inputs[0] = inputs[1];
             inputs[1] = inputs[2];
-            inputs[2] =
-                at + filter.step < filter.end ? mrf_load(input + at + filter.step + group) : mrf_splat(0);
+            inputs[2] = at + step < end ? mrf_load(input + at + step + group) : mrf_splat(0);
             MRF_UNROLL
             for (int tap = 0; tap < 9; tap++)
-                sums[tap / 3][tap % 3] += mrf_load(filter.rows[2 - tap / 3] + at) * inputs[tap % 3];
+                sums[tap / 3][tap % 3] += mrf_load(d_output.rows[2 - tap / 3] + at + group) * inputs[tap % 3];
         }
         MRF_UNROLL
         for (size_t tap = 0; tap < 9; tap++)
-            add_to(d_taps + tap * filter.step + group, sums[tap / 3][tap % 3]);
+            add_to(d_taps + tap * step + group, sums[tap / 3][tap % 3]);
     }
 }
 

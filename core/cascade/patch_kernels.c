@@ -6,20 +6,25 @@ MRF_INLINE int cell_floats(const mrf_state *state, mrf_cell_run run) {
     return 4 * run.stride * run.stride * state->channels + run.hidden;
 }
 
+#define FOR_PLANES(count, plane)                                                                             \
+    for (size_t step = 0; step < (count); step += MRF_CASCADE_WIDTH_STEP)                                    \
+        MRF_UNROLL                                                                                           \
+    for (size_t lane = 0, plane = step; lane < MRF_CASCADE_WIDTH_STEP; lane += MRF_LANES, plane += MRF_LANES)
+
 /* A cell of stride 4 covers four places of the hidden planes, and shares with them orthonormally. */
 MRF_INLINE void gather_hidden(const mrf_state *state, mrf_cell_run run, const int stride, float *cells) {
     const size_t width = (size_t)cell_floats(state, run), hidden = (size_t)run.hidden;
     const float *upper = mrf_row(&state->hidden, run.row * stride / 2),
                 *lower = mrf_row(&state->hidden, run.row * stride / 2 + 1);
-    for (size_t plane = 0; plane < hidden; plane += MRF_LANES) {
-        float *to = cells + width - hidden + plane;
-        for (int cell = run.first; cell < run.end; cell++, to += width) {
-            const size_t at = (size_t)cell * (stride / 2) * hidden + plane;
+    float *to = cells + width - hidden;
+    for (size_t cell = (size_t)run.first; cell < (size_t)run.end; cell++, to += width) {
+        FOR_PLANES (hidden, plane) {
+            const size_t at = cell * (stride / 2) * hidden + plane;
             if (stride == 2)
-                mrf_store(to, mrf_load(upper + at));
+                mrf_store(to + plane, mrf_load(upper + at));
             else
-                mrf_store(to, 0.5F * ((mrf_load(upper + at) + mrf_load(upper + at + hidden)) +
-                                      (mrf_load(lower + at) + mrf_load(lower + at + hidden))));
+                mrf_store(to + plane, 0.5F * ((mrf_load(upper + at) + mrf_load(upper + at + hidden)) +
+                                              (mrf_load(lower + at) + mrf_load(lower + at + hidden))));
         }
     }
 }
@@ -58,12 +63,13 @@ MRF_INLINE void scatter_hidden(const float *cells, mrf_cell_run run, const int s
     for (int y = run.row * stride / 2; y < (run.row + 1) * stride / 2; y++) {
         const float *before = from ? mrf_row(&from->hidden, y) : NULL;
         float *after = mrf_row(&to->hidden, y);
-        for (size_t plane = 0; plane < hidden; plane += MRF_LANES) {
-            const float *change = cells + (first - run.first + 1) * width - hidden + plane;
-            for (int cell = first; cell < end; cell++, change += width) {
-                const mrf_vector share = mrf_load(change) * (2.0F / (float)stride);
-                for (int x = cell * (stride / 2); x < (cell + 1) * (stride / 2); x++) {
-                    const size_t at = x * hidden + plane;
+        const float *change = cells + (first - run.first + 1) * width - hidden;
+        for (int cell = first; cell < end; cell++, change += width) {
+            FOR_PLANES (hidden, plane) {
+                const mrf_vector share = mrf_load(change + plane) * (2.0F / (float)stride);
+                MRF_UNROLL
+                for (int x = 0; x < stride / 2; x++) {
+                    const size_t at = (cell * (stride / 2) + x) * hidden + plane;
                     mrf_store(after + at, before ? mrf_load(before + at) + share : share);
                 }
             }

@@ -3,7 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#define QUIET_PATCH 48.0F /* a norm, in levels; rounding such a patch to bytes adds a ninth of a level */
+#define QUIET_PATCH 48.0F   /* a norm, in levels; rounding such a patch to bytes adds a ninth of a level */
+#define QUIET_ENERGY 400.0F /* likewise of the responses' squares, in levels squared */
 
 mrf_stage_job mrf_stage_job_of(const mrf_cascade *cascade, int index, const mrf_packed_stage *packed,
                                mrf_isa isa, const mrf_observation *observed, const mrf_state *from,
@@ -88,7 +89,7 @@ mrf_window mrf_window_at(const mrf_rows *rows, int row, int first, int end, cons
     return (mrf_window){{row > first ? mrf_row(rows, row - 1) : zeros, mrf_row(rows, row),
                          row + 1 < end ? mrf_row(rows, row + 1) : zeros},
                         cells,
-                        groups};
+                        .groups = groups};
 }
 
 /* From a stage's cells to those of the guides, and to blocks. */
@@ -168,13 +169,14 @@ static mrf_wanted share_of(const stream *flow, mrf_wanted whole, chunk part) {
 }
 
 /* 8 bits are enough for what the noise bounds, and for a patch whose rounding stays far under the noise. One
- * with an edge or a star needs more, as do energies, which span the square of that range. */
+ * with an edge or a star needs more. */
 static void multiply(const stream *flow, mrf_tensor_name name, float *left, int left_pitch,
                      const mrf_run_noise *noise, float *result, mrf_wanted wanted) {
     const mrf_tensor tensor = flow->job->stage->tensors[name];
-    mrf_rounding rounding = {.limit = name == MRF_GATHER ? 0 : INFINITY};
-    if (name == MRF_ANALYSIS) {
-        rounding = (mrf_rounding){QUIET_PATCH, noise->guides};
+    mrf_rounding rounding = {.limit = INFINITY};
+    if (name == MRF_ANALYSIS || name == MRF_GATHER) {
+        rounding = (mrf_rounding){name == MRF_GATHER ? QUIET_ENERGY : QUIET_PATCH, noise->guides,
+                                  name == MRF_GATHER};
         rounding.levels.values += MRF_GUIDE_LEVEL;
     }
     flow->products->multiply((mrf_columns){left, tensor.rows, left_pitch}, noise->count,
@@ -182,9 +184,11 @@ static void multiply(const stream *flow, mrf_tensor_name name, float *left, int 
                              wanted);
 }
 
-static mrf_window window_at(const stream *flow, const mrf_rows *rows, int row) {
-    return mrf_window_at(rows, row, flow->seen.top, flow->seen.bottom, flow->rows->zeros, flow->cells,
-                         flow->job->stage->groups);
+static mrf_window window_at(const stream *flow, const mrf_rows *rows, int row, chunk part) {
+    mrf_window window = mrf_window_at(rows, row, flow->seen.top, flow->seen.bottom, flow->rows->zeros,
+                                      flow->cells, flow->job->stage->groups);
+    window.first = part.first;
+    return window;
 }
 
 static mrf_cell_run run_of(const stream *flow, int row, chunk part, int hidden) {
@@ -226,21 +230,19 @@ static void respond(const stream *flow, int row, chunk part) {
              share_of(flow, hidden_under(flow, job->from, row + 1, 1), part));
 }
 
-static void weigh(const stream *flow, int row) {
+static void weigh(const stream *flow, int row, chunk part) {
     const mrf_stage_job *job = flow->job;
-    float *weights = mrf_row(&flow->rows->weights, row);
-    const mrf_run_noise noise = noise_of(flow, row, (chunk){0, flow->cells});
-    flow->experts->weigh(window_at(flow, &flow->rows->energy, row), job->packed->tensors[MRF_POOL], &noise,
-                         weights);
-    multiply(flow, MRF_CONTEXT_IN, weights, 2 * job->stage->groups, &noise, mrf_row(&flow->rows->mixed, row),
-             (mrf_wanted){0});
+    const int groups = job->stage->groups;
+    float *weights = cells_of(&flow->rows->weights, row, part, 2 * groups);
+    const mrf_run_noise noise = noise_of(flow, row, part);
+    flow->experts->weigh(window_at(flow, &flow->rows->energy, row, part), job->packed->tensors[MRF_POOL],
+                         &noise, weights);
+    multiply(flow, MRF_CONTEXT_IN, weights, 2 * groups, &noise,
+             cells_of(&flow->rows->mixed, row, part, groups), (mrf_wanted){0});
 }
 
-static void consult_and_pull(const stream *flow, int row) {
+static void pull(const stream *flow, int row) {
     const mrf_stage_job *job = flow->job;
-    const mrf_run_noise noise = noise_of(flow, row, (chunk){0, flow->cells});
-    flow->experts->consult(window_at(flow, &flow->rows->mixed, row), job->packed->tensors[MRF_CONTEXT],
-                           job->packed->tensors[MRF_GUIDANCE], &noise, mrf_row(&flow->rows->weights, row));
     for (int slot_row = row ? row + 1 : 0; slot_row <= row + 1 && slot_row < flow->tile.bottom; slot_row++)
         flow->patches->pull(job->from, &job->observed->state, job->lambda, job->stage->stride, slot_row,
                             flow->tile, job->to);
@@ -252,8 +254,11 @@ static void push(const stream *flow, int row, chunk part) {
     const mrf_stage_rows *rows = flow->rows;
     float *spread = rows->is_kept ? cells_of(&rows->spread, row, part, stage->filters) : rows->spread.values;
     const mrf_run_noise noise = noise_of(flow, row, part);
-    multiply(flow, MRF_SPREAD, cells_of(&rows->weights, row, part, 2 * stage->groups), 2 * stage->groups,
-             &noise, spread, share_of(flow, hidden_under(flow, job->to, row + 1, 0), part));
+    float *weights = cells_of(&rows->weights, row, part, 2 * stage->groups);
+    flow->experts->consult(window_at(flow, &rows->mixed, row, part), job->packed->tensors[MRF_CONTEXT],
+                           job->packed->tensors[MRF_GUIDANCE], &noise, weights);
+    multiply(flow, MRF_SPREAD, weights, 2 * stage->groups, &noise, spread,
+             share_of(flow, hidden_under(flow, job->to, row + 1, 0), part));
     flow->experts->force(spread, cells_of(&rows->responses, row, part, stage->filters), &noise,
                          rows->product);
     multiply(flow, MRF_SYNTHESIS, rows->product, stage->filters, &noise, rows->update,
@@ -314,9 +319,9 @@ void mrf_stage_run(const mrf_stage_job *job, mrf_tile tile, const mrf_stage_rows
         if (row < seen.bottom)
             by_chunks(&flow, row, respond);
         if (row - 1 >= mrf_max(tile.top - 2, 0) && row - 1 < down)
-            weigh(&flow, row - 1);
+            by_chunks(&flow, row - 1, weigh);
         if (row - 2 >= mrf_max(tile.top - 1, 0)) {
-            consult_and_pull(&flow, row - 2);
+            pull(&flow, row - 2);
             by_chunks(&flow, row - 2, push);
         }
         if (job->edge_map && row - 2 >= tile.top)

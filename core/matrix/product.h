@@ -1,5 +1,5 @@
 /* The matrix products that carry nearly all of a cascade's work. Where that is faster, they round their
- * factors: to bfloat16 with AVX-512 BF16, and to integers with AVX2. Every width is a multiple of 16. */
+ * factors to integers: on all but the baseline. Every width is a multiple of 16. */
 #ifndef MRF_MATRIX_PRODUCT_H
 #define MRF_MATRIX_PRODUCT_H
 
@@ -36,10 +36,12 @@ static inline float *mrf_shared_at(mrf_shared_run run, int row) {
 }
 
 /* A product keeps 16 bits of each factor, and is then right to about 2⁻¹⁵ of the norms of the row and the
- * column. It may keep only 8 of a row whose norm is under `limit`, times the row's level if it has one. */
+ * column. It may keep only 8 of a row whose norm is under `limit`, times the row's level if it has one,
+ * or times that level's square if the row holds energies. */
 typedef struct {
     float limit;
     mrf_shared_run levels;
+    bool is_energy;
 } mrf_rounding;
 
 typedef struct {

@@ -1,8 +1,10 @@
-/* All precisions share one loop over 32-bit words: see words.h. */
+/* Products of floats. Where integers are faster, `multiply` is that of integer_product.h. */
 #include "core/matrix/product.h"
 
 #include "core/base/numbers.h"
-#include "core/matrix/words.h"
+#include "core/simd/vector.h"
+
+#include <string.h>
 
 enum {
     BLOCK_ROWS = MRF_REGISTERS == 32 ? 8 : 4,
@@ -16,167 +18,107 @@ typedef struct {
     size_t row_step, word_step; /* through `left` */
     mrf_columns right, result;
     int rows, words;
-    bool adds;         /* to the result, in place of replacing it */
-    uintptr_t ahead;   /* the address to fetch next */
-    size_t ahead_step; /* bytes, for each word of each block */
-    const int *listed; /* for integers: where each row goes, and the scale of the row that is there */
-    const float *row_scales;
+    bool adds; /* to the result, in place of replacing it */
 } product;
 
-MRF_INLINE void multiply_block(product *job, int first, int column, const size_t rows, const size_t vectors,
-                               const word_kind kind) {
-    const size_t row_step = kind == BYTES ? 1 : job->row_step;
-    const size_t word_step = kind == BYTES ? 4 : kind == SHORTS ? 1 : job->word_step;
-    const size_t right_pitch = job->right.pitch, result_pitch = job->result.pitch,
-                 ahead_step = job->ahead_step;
-    const float *left = job->left + first * job->row_step, *right = job->right.values + column;
-    float *result = job->result.values + column;
-    const bool is_scaled = kind == SHORTS || kind == BYTES;
-    const int turn = is_scaled ? 16 / terms_per_word(kind) : 1; /* words, between which the loop counts */
-    uintptr_t ahead = job->ahead;
+#ifdef __AVX512BF16__
+/* The terms of a gradient's sum differ too much in size to be integers, but two bfloat16 fit a word. */
+#define PAIRS_TERMS true
+#define add_pair(sum, left, right) (mrf_vector) _mm512_dpbf16_ps(sum, (__m512bh)(left), (__m512bh)(right))
+
+MRF_INLINE mrf_columns words_down(mrf_columns matrix, int rows, float *room) {
+    const __m512i interleave = _mm512_set_epi16(31, 15, 30, 14, 29, 13, 28, 12, 27, 11, 26, 10, 25, 9, 24, 8,
+                                                23, 7, 22, 6, 21, 5, 20, 4, 19, 3, 18, 2, 17, 1, 16, 0);
+    for (size_t row = 0; row < (size_t)rows; row += 2) {
+        const float *first = matrix.values + row * matrix.pitch;
+        for (int i = 0; i < matrix.width; i += MRF_LANES) {
+            const mrf_vector second =
+                row + 1 < (size_t)rows ? mrf_load(first + matrix.pitch + i) : mrf_splat(0);
+            const __m512i halves = (__m512i)_mm512_cvtne2ps_pbh(second, mrf_load(first + i));
+            mrf_store(room + row / 2 * matrix.width + i,
+                      (mrf_vector)_mm512_permutexvar_epi16(interleave, halves));
+        }
+    }
+    return mrf_whole(room, matrix.width);
+}
+#else
+#define PAIRS_TERMS false
+#define add_pair(sum, left, right) (sum)
+#define words_down(matrix, rows, room) ((void)(room), matrix)
+#endif
+
+MRF_INLINE void multiply_block(const product *job, int first, int column, const size_t rows,
+                               const size_t vectors, const bool is_paired) {
+    const size_t row_step = job->row_step, word_step = job->word_step, right_pitch = job->right.pitch,
+                 result_pitch = job->result.pitch;
+    const float *left = job->left + first * row_step, *right = job->right.values + column;
+    float *result = job->result.values + first * result_pitch + column;
     mrf_vector sums[BLOCK_ROWS][BLOCK_VECTORS];
     MRF_UNROLL
     for (size_t row = 0; row < rows; row++) {
         MRF_UNROLL
         for (size_t i = 0; i < vectors; i++)
-            sums[row][i] = kind == BYTES ? mrf_load(right + (job->words + 1) * right_pitch + i * MRF_LANES)
-                           : !is_scaled && job->adds
-                               ? mrf_load(result + (first + row) * result_pitch + i * MRF_LANES)
-                               : mrf_splat(0);
+            sums[row][i] = job->adds ? mrf_load(result + row * result_pitch + i * MRF_LANES) : mrf_splat(0);
     }
-    for (int words = job->words; words > 0; words -= turn, ahead += turn * ahead_step) {
-        __builtin_prefetch((const void *)ahead, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
+    for (int words = job->words; words > 0; words--, left += word_step, right += right_pitch) {
         MRF_UNROLL
-        for (int word = 0; word < turn; word++, left += word_step, right += right_pitch) {
+        for (size_t row = 0; row < rows; row++) {
+            const mrf_vector term = mrf_splat_bits(left + row * row_step);
             MRF_UNROLL
-            for (size_t row = 0; row < rows; row++) {
-                const mrf_vector term = mrf_splat_bits(left + row * row_step);
-                MRF_UNROLL
-                for (size_t i = 0; i < vectors; i++) {
-                    const mrf_vector weights = mrf_load(right + i * MRF_LANES);
-                    sums[row][i] = kind == FLOATS ? sums[row][i] + term * weights
-                                                  : add_terms(sums[row][i], term, weights, kind);
-                }
+            for (size_t i = 0; i < vectors; i++) {
+                const mrf_vector weights = mrf_load(right + i * MRF_LANES);
+                sums[row][i] =
+                    is_paired ? add_pair(sums[row][i], term, weights) : sums[row][i] + term * weights;
             }
         }
     }
     MRF_UNROLL
     for (size_t row = 0; row < rows; row++) {
-        const size_t place = is_scaled ? (size_t)job->listed[first + row] : first + row;
-        const float scale = is_scaled ? job->row_scales[place] : 1;
         MRF_UNROLL
         for (size_t i = 0; i < vectors; i++)
-            mrf_store(result + place * result_pitch + i * MRF_LANES,
-                      is_scaled ? scale * total_of(sums[row][i], mrf_load(right + i * MRF_LANES), kind)
-                                : sums[row][i]);
+            mrf_store(result + row * result_pitch + i * MRF_LANES, sums[row][i]);
     }
-    job->ahead = ahead;
 }
 
-MRF_INLINE void multiply_panel(product *job, int column, const size_t vectors, const word_kind kind) {
+MRF_INLINE void multiply_panel(const product *job, int column, const size_t vectors, const bool is_paired) {
     int first = 0;
     for (; first + BLOCK_ROWS <= job->rows; first += BLOCK_ROWS)
-        multiply_block(job, first, column, BLOCK_ROWS, vectors, kind);
+        multiply_block(job, first, column, BLOCK_ROWS, vectors, is_paired);
     if (LEAST_ROWS < BLOCK_ROWS && first < job->rows)
-        multiply_block(job, first, column, LEAST_ROWS, vectors, kind);
-}
-
-/* Integers need a register for each product, which leaves room for two vectors. */
-MRF_INLINE int widest_panel(const word_kind kind) {
-    return kind == SHORTS || kind == BYTES ? 2 : BLOCK_VECTORS;
+        multiply_block(job, first, column, LEAST_ROWS, vectors, is_paired);
 }
 
 /* Panels are three or two vectors wide where they can be: one alone cannot keep the multipliers busy. */
-MRF_INLINE void multiply_panels(product *job, const word_kind kind) {
+MRF_INLINE void multiply_panels(const product *job, const bool is_paired) {
     int column = 0, vectors = job->result.width / MRF_LANES;
-    for (; widest_panel(kind) == 3 && vectors >= 3 && vectors != 4; vectors -= 3, column += 3 * MRF_LANES)
-        multiply_panel(job, column, 3, kind);
+    for (; vectors >= 3 && vectors != 4; vectors -= 3, column += 3 * MRF_LANES)
+        multiply_panel(job, column, 3, is_paired);
     for (; vectors >= 2; vectors -= 2, column += 2 * MRF_LANES)
-        multiply_panel(job, column, 2, kind);
+        multiply_panel(job, column, 2, is_paired);
     if (MRF_LANES == 16 && vectors)
-        multiply_panel(job, column, 1, kind);
-}
-
-#ifndef HAS_INTEGER_WORDS
-MRF_INLINE void multiply_chunk(product *job, mrf_columns left, int rows, const float *packed,
-                               mrf_rounding rounding, float *room) {
-    (void)rounding;
-    job->rows = mrf_round_up(rows, LEAST_ROWS);
-    const mrf_columns across = words_across(left, job->rows, room);
-    job->left = across.values;
-    job->row_step = (size_t)across.pitch;
-    job->words = across.width;
-    job->right.values = (float *)packed;
-    multiply_panels(job, KIND_ACROSS);
-}
-#else
-MRF_INLINE void multiply_listed(product *job, mrf_columns left, int *listed, int count, const float *norms,
-                                const float *packed, const word_kind kind, float *room) {
-    if (!count)
-        return;
-    for (job->rows = count; job->rows % LEAST_ROWS; job->rows++)
-        listed[job->rows] = listed[0];
-    job->words = left.width / terms_per_word(kind);
-    job->right.values = (float *)packed + words_offset((size_t)left.width, (size_t)job->right.width, kind);
-    const float norm = kind == BYTES ? BYTE_NORM : SHORT_NORM,
-                unit = kind == BYTES ? job->right.values[(size_t)(job->words + 2) * job->right.width] : 1;
-    float gains[MULTIPLY_CHUNK], scales[MULTIPLY_CHUNK];
-    for (size_t i = 0; i < MULTIPLY_CHUNK; i += MRF_LANES) {
-        mrf_store(gains + i, norm / mrf_load(norms + i));
-        mrf_store(scales + i, unit / norm * mrf_load(norms + i));
-    }
-    round_rows(left, listed, (size_t)job->rows, gains, kind, room);
-    job->left = room;
-    job->row_step = (size_t)job->words;
-    job->listed = listed;
-    job->row_scales = scales;
-    multiply_panels(job, kind);
-}
-
-/* The rows are sorted by the kind of word that each may have. */
-MRF_INLINE void multiply_chunk(product *job, mrf_columns left, int rows, const float *packed,
-                               mrf_rounding rounding, float *room) {
-    float norms[MULTIPLY_CHUNK] = {0};
-    find_norms(left, (size_t)mrf_round_up(rows, LEAST_ROWS), norms);
-    int coarse[MULTIPLY_CHUNK], fine[MULTIPLY_CHUNK], coarse_count = rounding.limit > 0 ? rows : 0;
-    for (int row = 0; row < MULTIPLY_CHUNK; row++)
-        coarse[row] = fine[row] = row;
-    if (rounding.levels.values) {
-        coarse_count = 0;
-        for (int row = 0; row < rows; row++) {
-            coarse[coarse_count] = fine[row - coarse_count] = row;
-            coarse_count += norms[row] < rounding.limit * *mrf_shared_at(rounding.levels, row);
-        }
-    }
-    multiply_listed(job, left, coarse, coarse_count, norms, packed, BYTES, room);
-    multiply_listed(job, left, fine, rows - coarse_count, norms, packed, SHORTS, room);
-}
-#endif
-
-static void multiply(mrf_columns left, int rows, const float *packed, const mrf_rounding *given,
-                     mrf_columns result, mrf_wanted wanted) {
-    _Alignas(64) float room[MULTIPLY_CHUNK * MRF_PRODUCT_WIDEST / 2];
-    const size_t turns = (size_t)mrf_ceil_div(rows, BLOCK_ROWS) * (left.width / terms_per_word(KIND_ACROSS)) *
-                         mrf_ceil_div(result.width, widest_panel(KIND_ACROSS) * MRF_LANES);
-    product job = {.word_step = 1,
-                   .right = mrf_whole(NULL, result.width),
-                   .result = result,
-                   .ahead = (uintptr_t)(wanted.count ? wanted.values : packed),
-                   .ahead_step = (wanted.count * sizeof(float) + turns - 1) / turns};
-    for (mrf_rounding rounding = *given; rows > 0;
-         rows -= MULTIPLY_CHUNK, rounding.levels.first += MULTIPLY_CHUNK) {
-        multiply_chunk(&job, left, mrf_min(rows, MULTIPLY_CHUNK), packed, rounding, room);
-        left.values += (size_t)MULTIPLY_CHUNK * left.pitch;
-        job.result.values += (size_t)MULTIPLY_CHUNK * result.pitch;
-    }
+        multiply_panel(job, column, 1, is_paired);
 }
 
 static void multiply_exactly(mrf_columns left, int rows, const float *matrix, mrf_columns result) {
     multiply_panels(&(product){left.values, (size_t)left.pitch, 1, mrf_whole((float *)matrix, result.width),
-                               result, mrf_round_up(rows, LEAST_ROWS), left.width,
-                               .ahead = (uintptr_t)matrix},
-                    FLOATS);
+                               result, mrf_round_up(rows, LEAST_ROWS), .words = left.width},
+                    false);
 }
+
+#if defined(__AVX2__) || defined(__ARM_FEATURE_DOTPROD)
+#include "core/matrix/integer_product.h"
+#else
+static void pack(mrf_columns matrix, int depth, float *packed) {
+    for (size_t row = 0; row < (size_t)depth; row++)
+        memcpy(packed + row * matrix.width, matrix.values + row * matrix.pitch, matrix.width * sizeof(float));
+}
+
+static void multiply(mrf_columns left, int rows, const float *packed, const mrf_rounding *rounding,
+                     mrf_columns result, mrf_wanted wanted) {
+    (void)rounding, (void)wanted;
+    multiply_exactly(left, rows, packed, result);
+}
+#endif
 
 static void correlate(mrf_columns left, mrf_columns right, int rows, float *result) {
     _Alignas(64) float rooms[2][CORRELATE_CHUNK / 2 * MRF_PRODUCT_WIDEST];
@@ -185,9 +127,8 @@ static void correlate(mrf_columns left, mrf_columns right, int rows, float *resu
         const mrf_columns words = words_down(left, chunk, rooms[0]);
         multiply_panels(&(product){words.values, 1, words.pitch, words_down(right, chunk, rooms[1]),
                                    mrf_whole(result, right.width), left.width,
-                                   mrf_ceil_div(chunk, terms_per_word(KIND_DOWN)), done > 0,
-                                   .ahead = (uintptr_t)result},
-                        KIND_DOWN);
+                                   mrf_ceil_div(chunk, 1 + PAIRS_TERMS), done > 0},
+                        PAIRS_TERMS);
         left.values += (size_t)chunk * left.pitch;
         right.values += (size_t)chunk * right.pitch;
     }

@@ -6,7 +6,22 @@
 #include <stdbool.h>
 
 /* Each set includes those before it. The baseline is SSE2 on x86-64 and NEON on Arm. */
-typedef enum { MRF_ISA_BASELINE, MRF_ISA_AVX2, MRF_ISA_AVX512, MRF_ISA_AVX512_BF16 } mrf_isa;
+#ifdef __x86_64__
+#define MRF_ISAS(each, table)                                                                                \
+    each(table, baseline), each(table, avx2), each(table, avx512), each(table, avx512vnni),                  \
+        each(table, avx512bf16)
+typedef enum {
+    MRF_ISA_BASELINE,
+    MRF_ISA_AVX2,
+    MRF_ISA_AVX512,
+    MRF_ISA_VNNI,
+    MRF_ISA_BF16,
+    MRF_ISA_COUNT
+} mrf_isa;
+#else
+#define MRF_ISAS(each, table) each(table, baseline), each(table, dotprod)
+typedef enum { MRF_ISA_BASELINE, MRF_ISA_DOTPROD, MRF_ISA_COUNT } mrf_isa;
+#endif
 
 /* The widest set that this processor runs. */
 mrf_isa mrf_isa_best(void);
@@ -15,21 +30,13 @@ const char *mrf_isa_name(mrf_isa isa);
 
 /* In a header, for the tables of type `table`: declares them, and `table_for(isa)`, which picks one.
  * The kernel file then defines `const table MRF_KERNELS(table) = {...}`. */
-#ifdef __x86_64__
+#define MRF_TABLE(table, suffix) table##_##suffix
+#define MRF_TABLE_ADDRESS(table, suffix) &table##_##suffix
 #define MRF_DECLARE_KERNELS(table)                                                                           \
-    extern const table table##_baseline, table##_avx2, table##_avx512, table##_avx512bf16;                   \
+    extern const table MRF_ISAS(MRF_TABLE, table);                                                           \
     static inline const table *table##_for(mrf_isa isa) {                                                    \
-        const table *const tables[] = {&table##_baseline, &table##_avx2, &table##_avx512,                    \
-                                       &table##_avx512bf16};                                                 \
+        static const table *const tables[] = {MRF_ISAS(MRF_TABLE_ADDRESS, table)};                           \
         return tables[isa];                                                                                  \
     }
-#else
-#define MRF_DECLARE_KERNELS(table)                                                                           \
-    extern const table table##_baseline;                                                                     \
-    static inline const table *table##_for(mrf_isa isa) {                                                    \
-        (void)isa;                                                                                           \
-        return &table##_baseline;                                                                            \
-    }
-#endif
 
 #endif

@@ -110,6 +110,17 @@ MRF_INLINE mrf_vector mrf_vector_sqrt(mrf_vector value) {
     return MRF_NATIVE(sqrt)(value);
 }
 
+/* 1 / value. With AVX it is right to only 11 bits. */
+MRF_INLINE mrf_vector mrf_rough_inverse(mrf_vector value) {
+#if defined(__AVX512F__)
+    return MRF_NATIVE(rcp14)(value);
+#elif defined(__AVX2__)
+    return MRF_NATIVE(rcp)(value);
+#else
+    return 1 / value;
+#endif
+}
+
 MRF_INLINE float mrf_sum_lanes(mrf_vector value) {
 #if defined(__AVX512F__)
     return _mm512_reduce_add_ps(value);

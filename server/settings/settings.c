@@ -15,7 +15,8 @@
 #define TEXT_OF(macro) SPELLED(macro)
 #define SETTING(member, kind) .name = #member, .type = FIELD_##kind, .offset = offsetof(settings, member)
 
-static const char *const isa_names[] = {"auto", "baseline", "avx2", "avx512", "avx512bf16", NULL};
+static const char *const isa_names[] = {"auto",       "baseline",   "avx2", "avx512",
+                                        "avx512vnni", "avx512bf16", NULL};
 
 enum { COMPUTING_SETTINGS = 7 };
 

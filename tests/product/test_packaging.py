@@ -18,6 +18,7 @@ from tests.product.scenes import is_denoised, noisy_file
 pytestmark = pytest.mark.slow
 JOBS = f"--jobs={len(os.sched_getaffinity(0))}"
 KERNEL_TESTS = [
+    "products_*",
     "cascade_*",
     "prior_*",
     "planes_*",
@@ -100,13 +101,17 @@ def test_it_builds_for_arm_and_agrees_with_x86(tmp_path, monkeypatch):
     )
 
     inside = f"LD_LIBRARY_PATH={':'.join(map(str, folders))}"
-    qemu = ["qemu-aarch64", "-cpu", "cortex-a72", "-L", root, "-E", inside]
+    qemu = ["qemu-aarch64", "-L", root, "-E", inside, "-cpu"]
+    old, new = [*qemu, "cortex-a72"], [*qemu, "neoverse-n1"]
     for pattern in KERNEL_TESTS:
-        run(*qemu, build / "unit-tests", pattern, cwd=ROOT)
+        run(*new, build / "unit-tests", pattern, cwd=ROOT)
     (tmp_path / "noisy.png").write_bytes(noisy_file())
-    for name, program in [("arm.png", [*qemu, build / "mrfd"]), ("x86.png", [PROGRAM])]:
+    programs = {"x86.png": [PROGRAM], "old.png": [*old, build / "mrfd"], "new.png": [*new, build / "mrfd"]}
+    for name, program in programs.items():
         run(*program, "denoise", "noisy.png", name, cwd=tmp_path)
-    assert psnr(load(tmp_path / "arm.png"), load(tmp_path / "x86.png")) > 50
+        assert psnr(load(tmp_path / name), load(tmp_path / "x86.png")) > 50
+    assert "dotprod" in run(*new, build / "mrfd", "--version")
+    assert "dotprod" not in run(*old, build / "mrfd", "--version")
 
 
 @pytest.fixture

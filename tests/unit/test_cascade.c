@@ -16,7 +16,7 @@
 enum { SIDE = 20 };
 
 static bool rounds_products(mrf_isa isa) {
-    return isa == MRF_ISA_AVX2 || isa == MRF_ISA_AVX512_BF16;
+    return isa != MRF_ISA_BASELINE;
 }
 
 static mrf_cascade_shape small_shape(int channels, int hidden) {
@@ -444,7 +444,7 @@ static void check_gradient(mrf_cascade_shape shape, bool finds_noise) {
         SIDE, shape.channels, clean, noisy, &noise, .sigma = 20, .upload = finds_noise ? &upload : NULL};
     mrf_learner *learner = shaken_learner(shape, MRF_ISA_BASELINE);
     mrf_cascade *layout = cascade_of(learner);
-    float *signs = calloc(learner->parameter_count, sizeof(float)), *gradients[MRF_ISA_AVX512_BF16 + 1] = {0};
+    float *signs = calloc(learner->parameter_count, sizeof(float)), *gradients[MRF_ISA_COUNT] = {0};
     CHECK(signs);
     mrf_random random = mrf_random_stream(4, 0);
     for (size_t i = 0; i < learner->parameter_count; i++)
@@ -464,7 +464,14 @@ static void check_gradient(mrf_cascade_shape shape, bool finds_noise) {
                 squares += gradients[isa][j] * gradients[isa][j];
             }
             CHECK(squares > 0 || (i % MRF_TENSORS == MRF_STEERING && !finds_noise));
-            CHECK_NEAR(slope, expected, (rounds_products(isa) ? 0.25 : 0.03) * sqrt(squares));
+            /* Each v starts at its bend, where rounding may turn its slope on or off. */
+            const int name = i % MRF_TENSORS;
+            const bool is_bent = name == MRF_CONTEXT_IN || name == MRF_CONTEXT || name == MRF_GUIDANCE;
+            CHECK_NEAR(slope, expected,
+                       (!rounds_products(isa) ? 0.03
+                        : is_bent             ? 0.5
+                                              : 0.15) *
+                           sqrt(squares));
         }
     }
     for (size_t isa = 0; isa < MRF_COUNT(gradients); isa++)
