@@ -43,6 +43,25 @@ static void demosaic(const mrf_canvas *canvas) {
     }
 }
 
+/* A sensor's colours are dull. The matrix that restores them takes some of each channel from the others, and
+ * so raises the colour noise. */
+static void restore_colours(const mrf_canvas *canvas) {
+    const float strength = mrf_uniform(canvas, 0.3F, 1.2F);
+    for (int c = 0; c < 3; c++)
+        memcpy(canvas->work[c], canvas->noise[c], sizeof(float) * canvas->count);
+    for (int c = 0; c < 3; c++) {
+        for (int other = 0; other < 3; other++) {
+            const float share = other == c ? 0
+                                           : strength * mrf_uniform(canvas, 0.5F, 1.5F) *
+                                                 (other == 1 ? 0.65F
+                                                  : c == 1   ? 0.35F
+                                                             : 0.1F);
+            mrf_canvas_mix(canvas, canvas->noise[c], 1, canvas->work[c], share, 0);
+            mrf_canvas_mix(canvas, canvas->noise[c], 1, canvas->work[other], -share, 0);
+        }
+    }
+}
+
 /* A sensor's variance is linear in the light l. The stored value is v = l^(1/γ) but for a linear toe, so the
  * noise is multiplied by dv/dl. A shoulder stands for the maker's curve. */
 static void follow_tone_curve(const mrf_canvas *canvas) {
@@ -128,6 +147,8 @@ void mrf_sensor_camera(const mrf_canvas *canvas, float level) {
     else
         mrf_sensor_white(canvas, 1);
     follow_tone_curve(canvas);
+    if (canvas->channels == 3 && mrf_chance(canvas, 0.5F))
+        restore_colours(canvas);
     mrf_canvas_to_luma(canvas, canvas->noise);
     if (mrf_chance(canvas, 0.88F))
         develop(canvas);
@@ -229,7 +250,19 @@ mrf_detector mrf_sensor_raw(const mrf_canvas *canvas, float gain) {
         float *light = canvas->scene[c], *noise = canvas->noise[c];
         for (int i = 0, count = canvas->count; i < count; i++)
             noise[i] *= sqrtf(balance * gain * fabsf(light[i]) + read * read);
-        mrf_canvas_scale(canvas, light, 1, detector.offset);
+    }
+    if (mrf_chance(canvas, 0.85F))
+        restore_colours(canvas);
+    /* The light stays linear, or goes under a root with a slope of 1 at black, as mrfd's own raw files do. */
+    const float bend = mrf_chance(canvas, 0.75F) ? 1 / mrf_between(canvas, 8, 200) : 0;
+    for (int c = 0; c < 3; c++) {
+        float *light = canvas->scene[c], *noise = canvas->noise[c];
+        for (int i = 0, count = canvas->count; i < count; i++) {
+            const float noisy = light[i] + noise[i],
+                        clean = 2 * light[i] / (1 + sqrtf(1 + bend * fabsf(light[i])));
+            noise[i] = 2 * noisy / (1 + sqrtf(1 + bend * fabsf(noisy))) - clean;
+            light[i] = clean + detector.offset;
+        }
     }
     return detector;
 }

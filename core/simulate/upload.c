@@ -168,7 +168,7 @@ static void count_photons(simulation *run) {
     const mrf_canvas *canvas = &run->canvas;
     const bool is_any = run->order.kind == MRF_UPLOAD_ANY;
     /* Under 0.5 is a stained specimen, up to 0.7 a plain scene, and the rest has lights or stars. */
-    const bool is_colour_scene = canvas->channels == 3 && mrf_chance(canvas, 0.4F);
+    const bool is_colour_scene = canvas->channels == 3 && mrf_chance(canvas, 0.55F);
     const float kind =
         is_colour_scene ? mrf_uniform(canvas, 0.5F, 0.65F) : mrf_uniform(canvas, 0, is_any ? 1 : 0.65F);
     const bool is_starry = kind > 0.82F, has_lights = kind > 0.7F && !is_starry;
@@ -198,12 +198,11 @@ static void count_photons(simulation *run) {
     if (run->upload.is_mosaic)
         mrf_scene_filter_colours(canvas);
     const bool is_raw =
-        is_any && canvas->channels == 3 && kind >= 0.5F && white > 30 && mrf_chance(canvas, 0.7F);
+        is_any && canvas->channels == 3 && kind >= 0.5F && white > 30 && mrf_chance(canvas, 0.8F);
     run->detector = (is_raw ? mrf_sensor_raw : mrf_sensor_photons)(canvas, gain);
     run->is_eight_bit = !is_raw && kind < 0.65F && white > 8 && (!is_any || mrf_chance(canvas, 0.5F));
     run->upload.least_level = LEAST_LEVEL * (white < 8 || !run->is_eight_bit ? gain : 1);
-    /* A raw picture is seen through a tone curve, which lifts its shadows. */
-    run->upload.weights = is_starry || has_lights || is_raw ? run->weights : NULL;
+    run->upload.weights = is_starry || has_lights ? run->weights : NULL;
 }
 
 static void add_noise(simulation *run) {
