@@ -17,9 +17,9 @@ typedef struct {
 
 #define FOR_SUMS(cells, x, i)                                                                                \
     MRF_UNROLL                                                                                               \
-    for (size_t x = 0; x < (cells); x++)                                                                     \
+    for (size_t x = 0; (x) < (cells); (x)++)                                                                 \
         MRF_UNROLL                                                                                           \
-    for (size_t i = 0; i < STEP_VECTORS; i++)
+    for (size_t i = 0; (i) < STEP_VECTORS; (i)++)
 
 /* Adds a 3×3 filter's output. Each sum has its terms in the same order, however many cells there are. */
 MRF_INLINE void add_filtered(const mrf_window *window, const float *taps, const bool flips,

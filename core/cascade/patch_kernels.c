@@ -9,7 +9,8 @@ MRF_INLINE int cell_floats(const mrf_state *state, mrf_cell_run run) {
 #define FOR_PLANES(count, plane)                                                                             \
     for (size_t step = 0; step < (count); step += MRF_CASCADE_WIDTH_STEP)                                    \
         MRF_UNROLL                                                                                           \
-    for (size_t lane = 0, plane = step; lane < MRF_CASCADE_WIDTH_STEP; lane += MRF_LANES, plane += MRF_LANES)
+    for (size_t plane = step, lane = 0; lane < MRF_CASCADE_WIDTH_STEP;                                       \
+         lane += MRF_LANES, (plane) += MRF_LANES)
 
 /* A cell of stride 4 covers four places of the hidden planes, and shares with them orthonormally. */
 MRF_INLINE void gather_hidden(const mrf_state *state, mrf_cell_run run, const int stride, float *cells) {
