@@ -11,7 +11,7 @@ typedef struct {
     int side;                /* of the examples: a multiple of 4 */
     uint64_t seed;
     mrf_isa isa;
-    int added_stages;    /* to the part of `from` */
+    int added_stages;    /* to the part of `from`, or dropped from it if negative */
     const float *survey; /* to start from, or NULL for random weights */
     bool trains_survey;
     bool narrows; /* the part of `from`, to the stages of `shape` */

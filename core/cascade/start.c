@@ -125,22 +125,28 @@ static void silence(const mrf_stage *stage, float *weights) {
 mrf_cascade *mrf_cascade_deepened(const mrf_cascade *cascade, int count, mrf_error *error) {
     mrf_cascade_shape shape = cascade->shape;
     const int last = shape.stage_count - 1;
-    /* The first and the last stage have tensors of other sizes, so they cannot be repeated. */
-    const int most = mrf_min(mrf_max(last - 1, 0), MRF_CASCADE_MOST_STAGES - shape.stage_count);
+    /* The first and the last stage have tensors of other sizes, so they stay where they are. */
+    const int inner = mrf_max(last - 1, 0),
+              most = mrf_min(inner, MRF_CASCADE_MOST_STAGES - shape.stage_count);
     if (count > most) {
         mrf_error_set(error, MRF_INVALID, "'added_stages' can be at most %d for this model", most);
         return NULL;
     }
+    if (-count > inner) {
+        mrf_error_set(error, MRF_INVALID, "'dropped_stages' can be at most %d for this model", inner);
+        return NULL;
+    }
     shape.stage_count += count;
-    for (int i = last; i < shape.stage_count; i++)
+    const int cut = count < 0 ? shape.stage_count / 2 : last; /* those in the middle are missed least */
+    for (int i = cut; i < shape.stage_count; i++)
         shape.stages[i] = cascade->shape.stages[i - count];
     mrf_cascade *deeper = mrf_cascade_new(&shape, error);
     for (int i = 0; deeper && i < shape.stage_count; i++) {
-        const mrf_stage *from = &cascade->stages[i < last ? i : i - count], *to = &deeper->stages[i];
+        const mrf_stage *from = &cascade->stages[i < cut ? i : i - count], *to = &deeper->stages[i];
         for (int name = 0; name < MRF_TENSORS; name++)
             memcpy(deeper->weights + to->tensors[name].offset, cascade->weights + from->tensors[name].offset,
                    mrf_tensor_size(to->tensors[name]) * sizeof(float));
-        if (i >= last && i < last + count)
+        if (i >= cut && i < cut + count)
             silence(to, deeper->weights);
     }
     if (deeper) {

@@ -13,7 +13,7 @@ void mrf_stage_start(const mrf_stage *stage, mrf_random *random, float *paramete
 void mrf_cascade_start_steering(const mrf_cascade *cascade, float *parameters);
 
 /* A copy that repeats the `count` stages before the last. The repeats start without effect, so it gives the
- * same results. */
+ * same results. A negative count leaves out that many stages in the middle. */
 mrf_cascade *mrf_cascade_deepened(const mrf_cascade *cascade, int count, mrf_error *error);
 
 #endif

@@ -5,7 +5,7 @@
 #include "server/training/kind.h"
 
 typedef struct {
-    int part, hidden, added_stages, survey;
+    int part, hidden, added_stages, dropped_stages, survey;
     bool narrow;
     json_t *stages;
 } cascade_options;
@@ -25,6 +25,8 @@ static const field cascade_fields[] = {
      .help = "The stages of a new part, each [stride, filters, groups]."},
     {"added_stages", FIELD_INT, offsetof(cascade_options, added_stages), "0", 0, MRF_CASCADE_MOST_STAGES,
      .help = "Deepens the part of 'from' by repeating this many of its stages."},
+    {"dropped_stages", FIELD_INT, offsetof(cascade_options, dropped_stages), NULL, 0, MRF_CASCADE_MOST_STAGES,
+     .help = "Shortens the part of 'from' by this many stages in its middle."},
     {"narrow", FIELD_BOOL, offsetof(cascade_options, narrow), "false",
      .help = "Narrows the part of 'from' to 'stages', by dropping the filters and groups that matter least."},
     {"survey", FIELD_CHOICE, offsetof(cascade_options, survey), "keep", .choices = survey_names,
@@ -45,7 +47,7 @@ static mrf_learner *create_learner(const void *record, const learner_setup *setu
                                      setup->patch,
                                      setup->seed,
                                      setup->isa,
-                                     options->added_stages,
+                                     options->added_stages - mrf_max(options->dropped_stages, 0),
                                      is_colour ? surveys.colour : surveys.grey,
                                      options->survey != SURVEY_KEPT,
                                      options->narrow};

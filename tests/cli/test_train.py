@@ -122,11 +122,11 @@ def test_a_bad_recipe_names_its_fault_and_writes_no_model(images, recipe, words)
 
 
 def test_a_narrowed_model_starts_far_ahead_of_a_new_one(images):
-    stages = [[4, 32, 16], [2, 32, 16], [4, 32, 16], [2, 32, 16]]
-    recipe = {"part": "grey", "from": "fast", "narrow": True, "steps": 30}
+    stages = [[4, 32, 16], [2, 32, 16]] * 5
+    recipe = {"part": "grey", "from": "quality", "dropped_stages": 2, "narrow": True, "steps": 30}
     model = train(images, "narrow", stages=stages, **recipe)
     new = train(images, "new", stages=stages, part="grey", steps=30)
     assert model["grey"]["stages"] == stages
     assert model["training"]["metrics"]["psnr"] > new["training"]["metrics"]["psnr"] + 1
     refused = run_mrfd(*command(images, "other", **recipe))
-    assert refused.returncode != 0 and "its 4 stages" in refused.stderr
+    assert refused.returncode != 0 and "its 10 stages" in refused.stderr

@@ -299,6 +299,7 @@ TEST(cascade_gives_the_same_result_once_deepened) {
     CHECK_OK(deeper, error);
     CHECK(deeper->shape.stage_count == 6 && deeper->shape.stages[4].filters == 48);
     CHECK(!mrf_cascade_deepened(cascade, 3, &error) && error.status == MRF_INVALID);
+    CHECK(!mrf_cascade_deepened(cascade, -3, &error) && error.status == MRF_INVALID);
     const mrf_noise noise = awkward_noise(1);
     const mrf_context context = {.isa = mrf_isa_best()};
     float *noisy = clipped_scene(30, 21, 1, 20), *before = solve(cascade, noisy, 30, 21, &noise, &context),
@@ -308,6 +309,26 @@ TEST(cascade_gives_the_same_result_once_deepened) {
     free(after);
     free(before);
     free(noisy);
+    mrf_cascade_free(deeper);
+    mrf_cascade_free(cascade);
+}
+
+TEST(cascade_loses_its_middle_stages_and_keeps_the_others_whole) {
+    const mrf_cascade_shape shape = {1, 16, 3, {{4, 32, 16}, {2, 16, 16}, {4, 48, 32}}};
+    mrf_error error;
+    mrf_cascade *cascade = shaken_cascade(shape), *deeper = mrf_cascade_deepened(cascade, 1, &error);
+    CHECK_OK(deeper, error);
+    mrf_cascade *ends = mrf_cascade_deepened(deeper, -2, &error);
+    CHECK_OK(ends, error);
+    CHECK(ends->shape.stage_count == 2);
+    for (int i = 0; i < 2 * MRF_TENSORS; i++) {
+        const mrf_tensor kept = ends->stages[i % 2].tensors[i / 2],
+                         first = cascade->stages[i % 2 ? 2 : 0].tensors[i / 2];
+        CHECK(kept.rows == first.rows && kept.columns == first.columns);
+        for (size_t at = 0; at < mrf_tensor_size(kept); at++)
+            CHECK(ends->weights[kept.offset + at] == cascade->weights[first.offset + at]);
+    }
+    mrf_cascade_free(ends);
     mrf_cascade_free(deeper);
     mrf_cascade_free(cascade);
 }
