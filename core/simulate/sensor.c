@@ -131,7 +131,7 @@ static void develop(const mrf_canvas *canvas) {
         sharpen(canvas, luma, mrf_between(canvas, 0.7F, 2), mrf_between(canvas, 0.3F, 1.5F));
     const float width = mrf_chance(canvas, 0.8F) ? mrf_between(canvas, 0.6F, 5) : 0,
                 keep = fmaxf(mrf_uniform(canvas, -0.2F, 0.15F), 0);
-    const float level = mrf_between(canvas, 0.2F, 1.2F) * mrf_canvas_root_mean_square(canvas, luma);
+    const float level = mrf_between(canvas, 0.2F, 1.5F) * mrf_canvas_root_mean_square(canvas, luma);
     for (int c = 1; c < canvas->channels; c++) {
         sharpen(canvas, canvas->noise[c], width, keep - 1);
         mrf_canvas_scale(canvas, canvas->noise[c],
@@ -160,9 +160,9 @@ void mrf_sensor_camera(const mrf_canvas *canvas, float level) {
 
 void mrf_sensor_grain(const mrf_canvas *canvas) {
     const float level = mrf_between(canvas, 2.5F, 24),
-                colour = mrf_chance(canvas, 0.6F) ? mrf_between(canvas, 0.1F, 2) : 0;
+                colour = mrf_chance(canvas, 0.6F) ? mrf_between(canvas, 0.15F, 4) : 0;
     const float width = mrf_between(canvas, 0.4F, 4.5F),
-                speckle = mrf_chance(canvas, 0.3F) ? mrf_between(canvas, 0.2F, 1) : 0;
+                speckle = mrf_chance(canvas, colour > 1 ? 0.6F : 0.3F) ? mrf_between(canvas, 0.2F, 1) : 0;
     float *strength = canvas->work[0];
     mrf_canvas_noise(canvas, canvas->noise[0], mrf_between(canvas, 0.25F, 1.6F), level / fmaxf(colour, 1));
     for (int c = 1; c < canvas->channels; c++)
