@@ -9,10 +9,38 @@ void mrf_sensor_white(const mrf_canvas *canvas, float sigma) {
         mrf_canvas_noise(canvas, canvas->noise[c], 0, sigma);
 }
 
+static float slope_along(const float *mosaic, ptrdiff_t step, float *guess) {
+    const float bend = 2 * mosaic[0] - mosaic[-2 * step] - mosaic[2 * step];
+    *guess = (mosaic[-step] + mosaic[step]) / 2 + bend / 4;
+    return fabsf(mosaic[-step] - mosaic[step]) + fabsf(bend);
+}
+
+/* Hamilton and Adams fill in a Bayer filter's green across or down, whichever is flatter nearby. In noise
+ * that draws short lines and mazes. The other channels are then interpolated as differences from it. */
+static void follow_edges(const mrf_canvas *canvas, const float *mosaic) {
+    const int side = canvas->side, end = canvas->count - 2 * side;
+    float *lean = canvas->work[1], *green = memcpy(canvas->work[2], mosaic, sizeof(float) * canvas->count),
+          across = 0, down = 0;
+    mrf_canvas_fill(canvas, lean, 0);
+    for (int i = 2 * side; i < end; i++)
+        lean[i] = slope_along(mosaic + i, 1, &across) - slope_along(mosaic + i, side, &down);
+    mrf_canvas_blur(canvas, lean, mrf_uniform(canvas, 0.4F, 1.4F), lean);
+    for (int i = 2 * side; i < end; i++)
+        if (canvas->noise[1][i] == 0)
+            slope_along(mosaic + i, lean[i] < 0 ? 1 : side, green + i);
+    for (int c = 0; c < 3; c++) {
+        float *noise = canvas->noise[c];
+        for (int i = 0, count = canvas->count; i < count; i++)
+            noise[i] = noise[i] == 0 ? 0 : 4 * (mosaic[i] - green[i]);
+        mrf_canvas_blur(canvas, noise, 0.85F, noise);
+        mrf_canvas_mix(canvas, noise, 1, green, 1, 0);
+    }
+}
+
 /* Each channel is interpolated from its own sites in a Bayer or an X-Trans filter, and may take its fine
  * detail from all of them, as better methods do. A Gaussian of width 0.85 is the bilinear kernel [1 2 1] to
  * within 6%. */
-static void demosaic(const mrf_canvas *canvas) {
+static void demosaic(const mrf_canvas *canvas, float edge_share) {
     static const char filters[2][6][7] = {{"010101", "121212", "010101", "121212", "010101", "121212"},
                                           {"110112", "112110", "201021", "112110", "110112", "021201"}};
     static const float rarities[2][3] = {{4, 2, 4}, {4.5F, 1.8F, 4.5F}};
@@ -34,6 +62,10 @@ static void demosaic(const mrf_canvas *canvas) {
                 canvas->noise[c][i] = rarities[is_x_trans][c] * mosaic[i];
             }
         }
+    }
+    if (!is_x_trans && mrf_chance(canvas, edge_share)) {
+        follow_edges(canvas, mosaic);
+        return;
     }
     mrf_canvas_blur(canvas, mosaic, width, soft);
     mrf_canvas_mix(canvas, mosaic, 1, soft, -1, 0);
@@ -143,7 +175,7 @@ static void develop(const mrf_canvas *canvas) {
 
 void mrf_sensor_camera(const mrf_canvas *canvas, float level) {
     if (canvas->channels == 3 && mrf_chance(canvas, 0.85F))
-        demosaic(canvas);
+        demosaic(canvas, 0.35F);
     else
         mrf_sensor_white(canvas, 1);
     follow_tone_curve(canvas);
@@ -244,7 +276,7 @@ mrf_detector mrf_sensor_photons(const mrf_canvas *canvas, float gain) {
 mrf_detector mrf_sensor_raw(const mrf_canvas *canvas, float gain) {
     mrf_detector detector = {gain, .read = fminf(gain * mrf_between(canvas, 0.5F, 5), 10)};
     detector.offset = detector.read * mrf_uniform(canvas, 0, 8);
-    demosaic(canvas);
+    demosaic(canvas, 0.8F);
     for (int c = 0; c < 3; c++) {
         const float balance = c == 1 ? 1 : mrf_uniform(canvas, 1.1F, 2.2F), read = balance * detector.read;
         float *light = canvas->scene[c], *noise = canvas->noise[c];
