@@ -148,6 +148,23 @@ void mrf_scene_spread_texture(const mrf_canvas *canvas) {
     }
 }
 
+void mrf_scene_roughen(const mrf_canvas *canvas) {
+    float *cover = canvas->work[0], *shade = canvas->work[1], *coarse = canvas->work[2];
+    const float contrast = mrf_between(canvas, 0.04F, 0.25F), bare = mrf_uniform(canvas, 0.5F, 4);
+    mrf_canvas_swell(canvas, cover, mrf_between(canvas, 1, 5));
+    mrf_canvas_noise(canvas, shade, mrf_between(canvas, 0.45F, 1.3F), contrast);
+    mrf_canvas_noise(canvas, coarse, mrf_between(canvas, 1.5F, 6), contrast * mrf_uniform(canvas, 0, 0.9F));
+    mrf_canvas_mix(canvas, shade, 1, coarse, 1, 1);
+    const float brightest = mrf_uniform(canvas, 60, 210), least = mrf_uniform(canvas, 0.15F, 0.6F);
+    const float tint[3] = {1, mrf_uniform(canvas, least, 1), least};
+    const int turn = mrf_random_below(canvas->random, 3), way = 1 + mrf_chance(canvas, 0.5F);
+    for (int c = 0; c < 3; c++) {
+        float *scene = canvas->scene[c], colour = brightest * tint[(turn + way * c) % 3];
+        for (int i = 0, count = canvas->count; i < count; i++)
+            scene[i] = cover[i] > bare ? scene[i] : mrf_clamp(colour * shade[i], 0, 255);
+    }
+}
+
 void mrf_scene_haze(const mrf_canvas *canvas) {
     const float waves = mrf_between(canvas, 0.7F, 5), contrast = mrf_between(canvas, 1, 60),
                 middle = mrf_uniform(canvas, 10, 230);

@@ -31,6 +31,10 @@ void mrf_scene_pattern(const mrf_canvas *canvas);
  * grain, and too few photographs are full of them. */
 void mrf_scene_spread_texture(const mrf_canvas *canvas);
 
+/* Covers most of a colour scene with a rough surface, such as a lawn. Its light and shade have the surface's
+ * own colour, which is all that tells them from grain. */
+void mrf_scene_roughen(const mrf_canvas *canvas);
+
 /* Another exposure, contrast and tint. */
 void mrf_scene_regrade(const mrf_canvas *canvas);
 

@@ -96,7 +96,11 @@ static void draw_photograph(const simulation *run) {
     /* Magnified grain looks just like noise, so it is never kept as truth. */
     const bool is_cleaned = zoom > 1 || (is_sensor && mrf_chance(canvas, 0.5F));
     mrf_scene_photograph(canvas, run->photograph, zoom, is_cleaned ? mrf_between(canvas, 2, 6) : 0);
-    if (zoom <= 1 && mrf_chance(canvas, source == CLEAN ? 0.6F : source == WHITE ? 0.12F : 0))
+    if (canvas->channels == 3 && mrf_chance(canvas, source == CLEAN   ? 0.25F
+                                                    : source == WHITE ? 0.04F
+                                                                      : 0.01F))
+        mrf_scene_roughen(canvas);
+    else if (zoom <= 1 && mrf_chance(canvas, source == CLEAN ? 0.6F : source == WHITE ? 0.12F : 0))
         mrf_scene_spread_texture(canvas);
     if (mrf_chance(canvas, is_sensor ? 0.55F : 0.25F))
         mrf_scene_regrade(canvas);
