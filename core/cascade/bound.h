@@ -5,8 +5,9 @@
  *     ‖L (y + t c)‖² ≤ (1 + MRF_DETAIL_GROWTH) ‖L y‖² + ‖MRF_FREE_DETAIL · real level‖²
  *
  * By the first, no more goes than the noise that was found. A change far beyond that is a failure, and fades
- * away, as does any change beside an edge hundreds of levels high. By the second, no pattern is added; its
- * last term lets the light of a lone photon spread over a ground that was black.
+ * away, as does any change beside an edge hundreds of levels high: under MRF_FAILED_SHARE, t falls with the
+ * square. By the second, no pattern is added; its last term lets the light of a lone photon spread over a
+ * ground that was black.
  *
  * Each corner takes the least share of its four cells, and pixels interpolate between the corners, so none
  * gets more than its own cell allows. */
@@ -16,6 +17,7 @@
 #include "core/cascade/state.h"
 
 #define MRF_MOST_CHANGE 2.0F
+#define MRF_FAILED_SHARE 0.6F
 #define MRF_GIANT_DETAIL 60.0F
 #define MRF_FREE_DETAIL 0.1F
 #define MRF_DETAIL_GROWTH 0.1F

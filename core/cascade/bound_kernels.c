@@ -81,7 +81,8 @@ static void limit(const mrf_observation *observed, int row, const mrf_bound *bou
         }
         const mrf_vector added = sums[ADDED] + 1e-30F, middle = -sums[CROSS] / added;
         const mrf_vector by_detail = middle + mrf_vector_sqrt(middle * middle + sums[DETAIL] / added);
-        const mrf_vector by_level = most / (sums[CHANGE] + 1e-30F);
+        const mrf_vector allowed = most / (sums[CHANGE] + 1e-30F);
+        const mrf_vector by_level = allowed * mrf_vector_min(allowed * (1 / MRF_FAILED_SHARE), mrf_splat(1));
         const mrf_vector share = mrf_vector_min(mrf_vector_min(by_detail, by_level), mrf_splat(1));
         /* NaN fails both comparisons. */
         mrf_store(room + cell, mrf_select((by_detail > 0) & (by_level > 0), share, mrf_splat(0)));

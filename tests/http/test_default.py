@@ -38,7 +38,7 @@ def gain(clean, noisy, result, where=...):
     return 20 * np.log10(rms((noisy - clean)[where]) / rms((result - clean)[where]))
 
 
-FLOORS = {("quality", 2): 40.0, ("quality", 3): 41.0, ("fast", 2): 38.8, ("fast", 3): 38.9}
+FLOORS = {("quality", 2): 40.0, ("quality", 3): 41.0, ("fast", 2): 38.4, ("fast", 3): 38.9}
 
 
 @pytest.mark.parametrize("clean", [GREY, COLOUR], ids=["grey", "colour"])

@@ -199,7 +199,8 @@ static double cell_share(const plain *run, int column, int row) {
         added += more * more;
     }
     const double by_detail = (sqrt(cross * cross + detail * added) - cross) / (added + 1e-30);
-    return fmin(fmin(by_detail, pow(MRF_MOST_CHANGE, 2) * samples / (change + 1e-30)), 1);
+    const double by_level = pow(MRF_MOST_CHANGE, 2) * samples / (change + 1e-30);
+    return fmin(fmin(by_detail, 1), fmin(by_level, by_level * by_level / MRF_FAILED_SHARE));
 }
 
 static double pixel_share(grid shares, int x, int y) {
