@@ -72,7 +72,8 @@ def resident_with_children(pid: int) -> int:
     total = memory_bytes(pid, "VmRSS")
     with contextlib.suppress(OSError, StopIteration):  # one may end meanwhile
         for children in Path(f"/proc/{pid}/task").glob("*/children"):
-            total += sum(memory_bytes(int(child), "VmRSS") for child in children.read_text().split())
+            for child in children.read_text().split():
+                total += memory_bytes(int(child), "VmRSS")
     return total
 
 
