@@ -208,11 +208,12 @@ MRF_INLINE void multiply_strips(const band *rows, const float *lines, size_t str
         sums[i / vectors][i % vectors] =
             (mrf_int_vector)(kind == BYTES ? LINE(lines + strip_step - STRIP, i % vectors) : mrf_splat(0));
     const float *words = rows->words;
+    const size_t turn = STRIP / kind;
     do {
         __builtin_prefetch((const void *)ahead->next, 0, 2); /* NOLINT(performance-no-int-to-ptr) */
         ahead->next += ahead->step;
         MRF_UNROLL
-        for (size_t word = 0; word < STRIP / kind; word++, lines += STRIP) {
+        for (size_t word = 0; word < turn; word++, lines += STRIP) {
             MRF_UNROLL
             for (size_t i = 0; i < vectors; i++)
                 line[i] = LINE(lines, i);
@@ -220,7 +221,7 @@ MRF_INLINE void multiply_strips(const band *rows, const float *lines, size_t str
             for (size_t row = 0; row < BAND_ROWS; row++)
                 add_row(sums[row], mrf_splat_bits(words + word_place(row, word, kind)), line, vectors, kind);
         }
-        words += BAND_ROWS * STRIP / kind;
+        words += BAND_ROWS * turn;
     } while (words < rows->end);
     __asm__("" : "+r"(rows), "+r"(lines)); /* or the scales would be loaded early, and spilled */
     MRF_UNROLL
